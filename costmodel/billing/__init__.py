@@ -1,0 +1,1 @@
+"""Token counts in disjoint buckets, priced by one function."""

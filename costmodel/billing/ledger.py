@@ -1,0 +1,141 @@
+"""Sums of usage for each group and rate card. Ledgers add, so a log of any size streams through one."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from costmodel.billing.caveats import SENTENCES, Caveat
+from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT
+from costmodel.billing.periods import PERIODS, period_labels, time_zone
+from costmodel.billing.rates import assign_cards
+from costmodel.billing.table import Array, Labels, Table, group_rows
+from costmodel.catalog.buckets import UNCACHED, UNSPLIT_WRITE
+from costmodel.catalog.cards import Card
+from costmodel.catalog.tariff import Tariff
+from costmodel.units import plural
+
+Key = tuple[str, ...]
+Sums = dict[str, float]
+
+
+@dataclass
+class Ledger:
+    tariff: Tariff
+    by: tuple[str, ...] = ()
+    tz: str = "UTC"
+    lines: dict[tuple[Key, Card], Sums] = field(default_factory=dict)
+    caveats: Counter[Caveat] = field(default_factory=Counter)
+    first: float = math.inf
+    last: float = -math.inf
+    columns: set[str] = field(default_factory=set)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Input that could not be read, and so is missing from the sums."""
+
+    def post(self, key: Key, card: Card, sums: Sums) -> None:
+        line = self.lines.setdefault((key, card), {})
+        for name, amount in sums.items():
+            if amount:
+                bucket = card.bucket_for(name)
+                line[bucket] = line.get(bucket, 0) + amount
+
+    def add(self, table: Table) -> "Ledger":
+        """Price a table's rows and add them."""
+        if not table.size:
+            return self
+        positions, cards = assign_cards(table, self.tariff)
+        keys = [self._key_column(name, table, positions, cards) for name in self.by]
+        groups, rows = group_rows(*(key.codes for key in keys), positions)
+        sums = {name: np.bincount(groups, column, len(rows)).tolist() for name, column in _addends(table).items()}
+        texts = [[key.values[code] for code in key.codes[rows].tolist()] for key in keys]
+        for i, position in enumerate(positions[rows].tolist()):
+            self.post(tuple(text[i] for text in texts), cards[position], {name: sums[name][i] for name in sums})
+        self._note_caveats(table, positions, cards)
+        self.columns |= table.labels.keys()
+        time = table.number("time")
+        self.first = float(np.fmin.reduce(time, initial=self.first))
+        self.last = float(np.fmax.reduce(_last_second(table), initial=self.last))
+        return self
+
+    def merge(self, other: "Ledger") -> "Ledger":
+        for (key, card), sums in other.lines.items():
+            self.post(key, card, sums)
+        self.caveats += other.caveats
+        self.columns |= other.columns
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.notes += other.notes
+        self.problems += other.problems
+        return self
+
+    def regrouped(self, by: Sequence[str], keep: Callable[[dict[str, str]], bool] | None = None) -> "Ledger":
+        """The same sums under fewer keys, for the groups that `keep` accepts. A month comes from a day."""
+        result = Ledger(**vars(self) | {"by": tuple(by), "lines": {}})
+        for (key, card), sums in self.lines.items():
+            named = {"model": card.model} | dict(zip(self.by, key, strict=True))
+            named.setdefault("month", named.get("day", "")[: PERIODS["month"]])
+            if keep is None or keep(named):
+                result.post(tuple(named[name] for name in by), card, sums)
+        return result
+
+    def assumptions(self) -> list[str]:
+        counts = sorted(self.caveats.items())
+        rows = [SENTENCES[caveat].format(rows=plural(n, "row"), on=self.tariff.on) for caveat, n in counts if n]
+        cards = sorted({note for _, card in self.lines for note in card.assumptions})
+        return list(dict.fromkeys([*self.notes, *rows, *cards]))
+
+    def _key_column(self, name: str, table: Table, positions: Array, cards: Sequence[Card]) -> Labels:
+        if name in PERIODS:
+            time, zone = table.number("time"), time_zone(self.tz)
+            if "span" not in table.numbers:
+                return period_labels(time, name, zone)
+            ends = period_labels(np.r_[time, _last_second(table)], name, zone).codes.reshape(2, -1)
+            crossing = int(np.count_nonzero(ends[0] != ends[1]))
+            self.caveats[Caveat.CROSSES_DAYS] += crossing if name == _finest(self.by) else 0
+            return period_labels((time + _last_second(table)) / 2, name, zone)
+        if name == "model" or (name == "provider" and name not in table.labels):
+            names = [getattr(card, name) for card in cards]
+            return Labels(positions, names).renamed(names)
+        return table.label(name)
+
+    def _note_caveats(self, table: Table, positions: Array, cards: Sequence[Card]) -> None:
+        time = table.number("time")
+        self.caveats[Caveat.NO_TIME] += int(np.isnan(time).sum())
+        pays_to_write = np.array([card.default_write != UNCACHED for card in cards])
+        if UNSPLIT_WRITE in table.numbers:
+            unsplit = (table.numbers[UNSPLIT_WRITE] > 0) & pays_to_write[positions]
+            self.caveats[Caveat.WRITE_LIFETIME] += int(unsplit.sum())
+        if "span" in table.numbers:
+            self.caveats[Caveat.CROSSES_PRICES] += self._rows_across_prices(table, positions, cards)
+        if "caveats" in table.numbers:
+            for caveat in SENTENCES:
+                flagged = (table.numbers["caveats"] & caveat.value) > 0
+                if caveat == Caveat.WRITES_NOT_REPORTED:
+                    flagged &= pays_to_write[positions]
+                self.caveats[caveat] += int(flagged.sum())
+
+    def _rows_across_prices(self, table: Table, positions: Array, cards: Sequence[Card]) -> int:
+        later, later_cards = assign_cards(table.with_numbers(time=_last_second(table)), self.tariff)
+        pairs, rows = group_rows(positions, later)
+        differs = [cards[positions[row]].entry != later_cards[later[row]].entry for row in rows]
+        return int(np.array(differs)[pairs].sum())
+
+
+def _finest(by: Iterable[str]) -> str:
+    return max(by, key=lambda name: PERIODS.get(name, 0))
+
+
+def _last_second(table: Table) -> Array:
+    time = table.number("time")
+    return time + np.maximum(table.numbers["span"] - 1, 0) if "span" in table.numbers else time
+
+
+def _addends(table: Table) -> dict[str, Array]:
+    names = [*table.billables(), *(table.numbers.keys() & {OVERHEAD_INPUT, OVERHEAD_OUTPUT})]
+    columns = {name: table.number(name) for name in ("requests", *names)}
+    if "reported_cost" in table.numbers:
+        reported = table.numbers["reported_cost"]
+        columns |= {"reported_cost": np.nan_to_num(reported), "reported_rows": ~np.isnan(reported)}
+    return columns

@@ -1,0 +1,36 @@
+"""Days and months in the user's time zone."""
+
+from datetime import UTC, datetime, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+import numpy as np
+
+from costmodel.billing.table import Array, Labels, group_rows
+from costmodel.errors import InputError, did_you_mean
+
+PERIODS = {"month": len("2026-09"), "day": len("2026-09-15"), "hour": len("2026-09-15T08")}
+_QUARTER_HOUR = 900  # every zone's midnight falls on one
+
+
+def time_zone(name: str) -> tzinfo:
+    if name.upper() in ("UTC", "Z"):
+        return UTC
+    try:
+        return datetime.strptime(name, "%z").tzinfo or UTC if name[:1] in "+-" else ZoneInfo(name)
+    except (ValueError, ZoneInfoNotFoundError, OSError):
+        hint = did_you_mean(name, available_timezones())
+        raise InputError(f"tz: {name!r} is not a time zone such as Asia/Shanghai or +08:00.{hint}") from None
+
+
+def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
+    """The local day, month or hour of each time, and the empty label where there is none."""
+    known = ~np.isnan(times)
+    first = np.min(times, where=known, initial=np.inf) // _QUARTER_HOUR if known.any() else 0
+    slots = np.where(known, times / _QUARTER_HOUR - (first - 1), 0).astype(np.int64)
+    groups, rows = group_rows(slots)
+    names = [_name(time, period, zone) for time in times[rows].tolist()]
+    return Labels(groups, names).renamed(names)
+
+
+def _name(time: float, period: str, zone: tzinfo) -> str:
+    return "" if time != time else datetime.fromtimestamp(time, zone).isoformat()[: PERIODS[period]]

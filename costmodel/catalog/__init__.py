@@ -1,0 +1,1 @@
+"""Dated rates and cache rules, read from YAML. No price lives in Python."""

@@ -1,0 +1,34 @@
+"""The names of what is billed."""
+
+from collections.abc import Iterable
+
+from costmodel.units import parse_duration
+
+UNCACHED, READ, OUTPUT = "uncached_input", "cache_read", "output"
+WRITE_PREFIX = "cache_write_"
+UNSPLIT_WRITE = "cache_write_unknown"
+"""A write whose lifetime was not recorded. Billing moves it to the model's default lifetime."""
+STORAGE, SEARCHES = "storage_token_hours", "web_searches"
+METERS = (STORAGE, SEARCHES)
+
+
+def is_write(name: str) -> bool:
+    return name.startswith(WRITE_PREFIX)
+
+
+def is_input(name: str) -> bool:
+    return name in (UNCACHED, READ) or is_write(name)
+
+
+def is_billable(name: str) -> bool:
+    return is_input(name) or name == OUTPUT or name in METERS
+
+
+def write_seconds(bucket: str) -> float:
+    return float("inf") if bucket == UNSPLIT_WRITE else parse_duration(bucket.removeprefix(WRITE_PREFIX), bucket)
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Input, read, writes from short to long, output, meters."""
+    rank = {UNCACHED: 0, READ: 1, OUTPUT: 3, STORAGE: 4, SEARCHES: 5}
+    return sorted(set(names), key=lambda n: (rank.get(n, 2), write_seconds(n) if is_write(n) else 0))

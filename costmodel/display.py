@@ -1,0 +1,84 @@
+"""How a result shows itself: as blocks of text and tables that a terminal, notebook or page can draw."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from html import escape
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A small table of finished text. The first `labels` columns are words, the rest figures."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    labels: int = 1
+
+
+@dataclass(frozen=True)
+class Notes:
+    title: str
+    items: Sequence[str]
+
+
+Block = str | Grid | Notes
+
+
+class Shown:
+    """A result that displays the same blocks everywhere."""
+
+    def blocks(self) -> list[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return to_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return to_html(self.blocks())
+
+
+def to_text(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Grid):
+            parts.append(_grid_text(block))
+        elif isinstance(block, Notes):
+            parts.append("\n- ".join([f"{block.title}:", *block.items]) if block.items else "")
+        else:
+            parts.append(block)
+    text = "\n\n".join(filter(None, parts))
+    # Names come from users' logs, and an escape code in one must not steer the terminal.
+    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+
+
+def _grid_text(grid: Grid) -> str:
+    rows = [grid.header, *grid.rows]
+    widths = [max(len(row[i]) for row in rows) for i in range(len(grid.header))]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(
+        "  ".join(
+            cell.ljust(width) if i < grid.labels else cell.rjust(width)
+            for i, (cell, width) in enumerate(zip(row, widths, strict=True))
+        ).rstrip()
+        for row in rows
+    )
+
+
+def to_html(blocks: Iterable[Block]) -> str:
+    parts = []
+    for block in blocks:
+        if isinstance(block, Grid):
+            body = "".join(_row_html(row, "td", block.labels) for row in block.rows)
+            head = _row_html(block.header, "th", block.labels)
+            parts.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
+        elif isinstance(block, str):
+            parts.append(f"<p>{escape(block)}</p>")
+        elif block.items:
+            items = "".join(f"<li>{escape(item)}</li>" for item in block.items)
+            parts.append(f"<p><b>{escape(block.title)}</b></p><ul>{items}</ul>")
+    return f'<div class="pcl-blocks tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _row_html(cells: Sequence[str], tag: str, labels: int) -> str:
+    sides = ("left" if i < labels else "right" for i in range(len(cells)))
+    inner = (f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in zip(cells, sides, strict=True))
+    return f"<tr>{''.join(inner)}</tr>"

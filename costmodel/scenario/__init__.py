@@ -1,0 +1,1 @@
+"""Expected counts for a described workload, and when caching it pays."""

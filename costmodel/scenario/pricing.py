@@ -1,0 +1,66 @@
+"""Price a scenario's expected counts: exactly for one scenario, or as floats over arrays."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from costmodel.billing.bill import Bill, settle
+from costmodel.billing.charge import charge, without_cache
+from costmodel.billing.ledger import Ledger
+from costmodel.catalog.buckets import is_billable
+from costmodel.catalog.cards import Card
+from costmodel.errors import InputError
+from costmodel.scenario.counts import Amounts, expected_counts
+from costmodel.scenario.inputs import Scenario
+from costmodel.scenario.terms import Terms
+
+_ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Costs:
+    cost: Any
+    without_cache: Any
+
+    @property
+    def savings(self) -> Any:
+        return self.without_cache - self.cost
+
+    @property
+    def pays(self) -> Any:
+        """Whether caching is strictly cheaper, beyond float rounding."""
+        return self.savings > _ROUNDING * self.without_cache
+
+    @property
+    def loses(self) -> Any:
+        return self.savings < -_ROUNDING * self.without_cache
+
+
+def costs_of(scenario: Scenario, terms: Terms, hit: Any = None) -> Costs:
+    costs, plain = [], []
+    for card, amounts in _priced_counts(scenario, terms, hit):
+        rates = {name: float(rate) for name, rate in card.rates.items()}
+        costs += charge(amounts, rates).values()
+        plain += charge(without_cache(amounts), rates).values()
+    # Small arrays first, so that few additions run at the full size of a sweep.
+    return Costs(sum(sorted(costs, key=np.size)), sum(sorted(plain, key=np.size)))
+
+
+def bill_of(scenario: Scenario, terms: Terms, notes: list[str]) -> Bill:
+    ledger = Ledger(terms.tariff, notes=notes + terms.notes())
+    for card, amounts in _priced_counts(scenario, terms):
+        ledger.post((), card, {name: round(float(amount), 7) for name, amount in amounts.items()})
+    return settle(ledger)
+
+
+def _priced_counts(scenario: Scenario, terms: Terms, hit: Any = None) -> Iterator[tuple[Card, Amounts]]:
+    for card, amounts in expected_counts(scenario, terms, hit):
+        for name in amounts.keys() - card.rates.keys():
+            if is_billable(name) and np.any(amounts[name]):
+                why = card.unpriced_because or f"no {name} rate is known"
+                raise InputError(
+                    f"{card.model} cannot be priced on {terms.tariff.on}: {why}. A --prices file can set it."
+                )
+        yield card, amounts

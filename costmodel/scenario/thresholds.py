@@ -1,0 +1,78 @@
+"""The three break-even answers."""
+
+import contextlib
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from costmodel.errors import InputError
+from costmodel.scenario.inputs import MAX_READS, Scenario
+from costmodel.scenario.pricing import costs_of
+from costmodel.scenario.terms import Terms
+from costmodel.units import MAX_SECONDS
+
+_LONG_RUN = 1e7
+
+
+@dataclass(frozen=True)
+class BreakEven:
+    """None means never."""
+
+    reads: int | None
+    """The fewest reads at which caching is strictly cheaper."""
+    hit_rate: float | None
+    """The long-run chance of a hit above which it is."""
+    gap_seconds: float | Literal["always"] | None
+    """The longest mean gap that still pays at the scenario's reads."""
+
+
+def break_even(scenario: Scenario, terms: Terms) -> BreakEven:
+    return BreakEven(fewest_reads(scenario, terms), needed_hit_rate(scenario, terms), longest_gap(scenario, terms))
+
+
+def fewest_reads(scenario: Scenario, terms: Terms) -> int | None:
+    def pays(reads: Any) -> Any:
+        return costs_of(replace(scenario, reads=reads), terms).pays
+
+    # A growing prompt can reach a tier that has no price. Nothing is known to pay from there.
+    with contextlib.suppress(InputError):
+        for low, high in ((0, 15), (15, 1023), (1023, MAX_READS)):
+            reads = np.arange(low, high + 1.0) if high < MAX_READS else np.geomspace(low, high, 400).round()
+            while (paying := np.flatnonzero(pays(reads))).size:
+                first = paying[0]
+                if first == 0 or reads[first] - reads[first - 1] == 1:
+                    return int(reads[first])
+                reads = np.unique(np.linspace(reads[first - 1], reads[first], 256).round())
+    return None
+
+
+def needed_hit_rate(scenario: Scenario, terms: Terms) -> float | None:
+    """Savings from further requests are linear in the hit chance, so two evaluations find the root."""
+    start = _LONG_RUN + scenario.parallel
+    far = replace(scenario, reads=np.array([start, 2 * start]))
+    if scenario.growth:
+        terms = replace(terms, bands=[replace(terms.bands[0], up_to=np.inf)])
+    never, always = (float(np.diff(costs_of(far, terms, hit).savings)[0]) for hit in (0.0, 1.0))
+    if always <= 0 or not costs_of(far, terms, 1.0).pays[-1]:
+        return None
+    return round(max(0.0, -never / (always - never)), 10) + 0.0
+
+
+def longest_gap(scenario: Scenario, terms: Terms) -> float | Literal["always"] | None:
+    def pays(gaps: Any) -> Any:
+        return np.broadcast_to(costs_of(replace(scenario, gap=gaps), terms).pays, gaps.shape)
+
+    gaps = np.geomspace(1e-3, MAX_SECONDS, 40)
+    paying = np.flatnonzero(pays(gaps))
+    if not paying.size:
+        return None
+    free_to_miss = not scenario.keep_alive and not costs_of(scenario, terms, 0.0).loses
+    if paying[-1] == len(gaps) - 1 or (free_to_miss and scenario.traffic.unbounded_below):
+        return "always"
+    low, high = gaps[paying[-1] : paying[-1] + 2]
+    while high / low > 1 + 1e-7:
+        inner = np.geomspace(low, high, 14)[1:-1]
+        last = np.flatnonzero(np.r_[True, pays(inner)])[-1]
+        low, high = np.r_[low, inner, high][last : last + 2]
+    return float(f"{low:.6g}")

@@ -1,0 +1,1 @@
+"""Recorded counts: logs, exports and tables, read into the usage table."""

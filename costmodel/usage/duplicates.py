@@ -1,0 +1,75 @@
+"""Count each call once, however many rows and files repeat it."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from costmodel.billing.caveats import Caveat
+from costmodel.billing.table import Array, Table
+from costmodel.catalog.buckets import OUTPUT
+
+
+def hashes(texts: Iterable[str]) -> Array:
+    """A stable 64-bit hash of each text. The empty text gives 0, which means no identity."""
+    digests = [
+        hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=8).digest() if text else bytes(8) for text in texts
+    ]
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def content_hashes(table: Table, numbers: Iterable[str], labels: Iterable[str]) -> Array:
+    """An identity for rows that have no id: these columns, and the row's turn among its equals.
+
+    A zero or blank adds nothing, so that a column added to a file later does not change old rows.
+    """
+    total = np.zeros(table.size, np.uint64)
+    for name in numbers:
+        values = np.nan_to_num(table.number(name).astype(float))
+        total += _mixed(values.view(np.uint64) ^ hashes([name])) * (values != 0)
+    for name in labels:
+        column = table.label(name)
+        total += hashes(value and f"{name}={value}" for value in column.values)[column.codes]
+    order = np.argsort(total, kind="stable")
+    turn = np.empty(table.size, np.uint64)
+    turn[order] = np.arange(table.size) - np.searchsorted(total[order], total[order])
+    return _mixed(_mixed(total) + turn) | np.uint64(1)
+
+
+def _mixed(bits: Array) -> Array:
+    """The finishing step of SplitMix64."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+def without_duplicates(table: Table) -> Table:
+    """Rows with one `key` are one call: keep its largest output count and its earliest time."""
+    key = table.number("key")
+    ordered = np.sort(key)
+    repeated = ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] != 0)]
+    if repeated.size:
+        rows = np.flatnonzero(repeated[np.searchsorted(repeated, key) % repeated.size] == key)
+        partial = table.number("caveats")[rows] & Caveat.PARTIAL_OUTPUT.value
+        rows = rows[np.lexsort((partial, -table.number(OUTPUT)[rows], key[rows]))]
+        starts = np.flatnonzero(np.r_[True, key[rows][1:] != key[rows][:-1]])
+        earliest = {name: table.numbers[name].copy() for name in ("time", "started") if name in table.numbers}
+        for column in earliest.values():
+            column[rows[starts]] = np.fmin.reduceat(column[rows], starts)
+        keep = np.ones(table.size, bool)
+        keep[np.delete(rows, starts)] = False
+        table = table.with_numbers(**earliest).take(keep)
+    return _without_superseded(table) if "slot" in table.numbers else table
+
+
+def _without_superseded(table: Table) -> Table:
+    """A provisional row gives way to a final or larger one in its `slot`.
+
+    The last period of an export may be unfinished, and a forked session may open with its parent's calls.
+    """
+    provisional = (table.number("caveats") & Caveat.PROVISIONAL.value) > 0
+    _, slot = np.unique(table.number("slot"), return_inverse=True)
+    size = table.input_tokens() + table.number(OUTPUT) + table.number("requests") + 0.5 * ~provisional
+    largest = np.zeros(table.size)
+    np.maximum.at(largest, slot, size)
+    return table.take(~provisional | (size >= largest[slot]))

@@ -1,0 +1,1 @@
+"""Readers of JSON records: API responses, agent logs and usage reports."""

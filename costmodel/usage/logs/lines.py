@@ -1,0 +1,65 @@
+"""Split JSON text into records: JSON Lines of any size, or whole documents."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from costmodel.errors import InputError
+from costmodel.usage.streams import read_whole
+
+MAX_LINE = 128 * 2**20
+TOO_DEEP = "it is nested past the limit of about 900 levels"
+_BLOCK = 2**18
+_DOCUMENT = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*\n|\{[^\n]*[,{\[]\r?\n[ \t"])')
+_BETWEEN = re.compile(r"[\s,\ufeff]*")
+
+
+def as_utf8(stream: Any) -> Any:
+    encoding = json.detect_encoding(stream.peek(4)[:4])
+    if encoding == "utf-8":
+        return stream
+    if encoding == "utf-8-sig":
+        stream.read(3)
+        return stream
+    return io.BufferedReader(io.BytesIO(read_whole(stream).decode(encoding).encode()))
+
+
+def is_document(stream: Any) -> bool:
+    """Whether the text is an array or is indented, rather than one record a line."""
+    return bool(_DOCUMENT.match(stream.peek(4096)[:4096]))
+
+
+def documents(stream: Any) -> Iterator[Any]:
+    """Each record of the arrays or objects that follow one another in the text."""
+    text, decoder, at = read_whole(stream).decode(), json.JSONDecoder(), 0
+    while (at := _BETWEEN.match(text, at).end()) < len(text):  # type: ignore[union-attr]
+        try:
+            value, at = decoder.raw_decode(text, at)
+        except json.JSONDecodeError as error:
+            raise InputError(f"broken JSON at line {error.lineno}: {error.msg}") from None
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        yield from value if isinstance(value, list) else [value]
+
+
+def blocks(stream: Any) -> Iterator[tuple[bytearray, int, bool]]:
+    """A buffer, how much of it is whole lines, and whether a newline had to be added at the end.
+
+    The buffer is small and reused, so that it stays in the processor's cache.
+    """
+    buffer, filled = bytearray(_BLOCK), 0
+    while count := stream.readinto1(memoryview(buffer)[filled:]):
+        end = buffer.rfind(b"\n", filled, filled + count) + 1
+        filled += count
+        if end:
+            yield buffer, end, False
+            filled -= end
+            buffer[:filled] = buffer[end : end + filled]
+        elif filled == len(buffer):
+            if filled >= MAX_LINE:
+                raise InputError(f"a line is over the limit of {MAX_LINE >> 20} MiB")
+            buffer = buffer + bytes(filled)
+    if filled:
+        yield buffer[:filled] + b"\n", filled + 1, True

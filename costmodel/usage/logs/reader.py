@@ -1,0 +1,142 @@
+"""Read one stream of JSON records, sending each to the reader that its structure calls for."""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+from costmodel.billing.table import Table
+from costmodel.usage.logs import codex, reports, telemetry
+from costmodel.usage.logs.claude_code import USER_ROW, Row, Transcript
+from costmodel.usage.logs.layouts import layout_of
+from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
+from costmodel.usage.logs.responses import Record, Responses, find_usage
+from costmodel.usage.logs.rows import Rows
+from costmodel.usage.request import Findings, Wanted
+from costmodel.usage.tables.layouts import is_own_record
+from costmodel.usage.tables.reader import table_of
+from costmodel.usage.tables.sheets import sheet_of_records
+
+_DECODE_ROW = msgspec.json.Decoder(Row, strict=False).decode
+_NO_RECORD = re.compile(rb"(?:data: ?\[DONE\]|event:.*|:.*)?")
+_STAMP = b'"timestamp":"'
+
+
+class LogReader:
+    def __init__(self, name: str, rows: Rows, findings: Findings, wanted: Wanted) -> None:
+        self._name, self._rows, self._findings, self._wanted = name, rows, findings, wanted
+        self._transcript = Transcript()
+        self._rollout = codex.Rollout(rows, findings)
+        self._responses = Responses(rows, findings, wanted.tags)
+        self._buckets: list[tuple[int, Record]] = []
+        self._flat: list[tuple[int, Record]] = []
+        self._unit = "record"
+
+    def read(self, stream: Any) -> None:
+        stream = as_utf8(stream)
+        if is_document(stream):
+            for number, record in enumerate(documents(stream), 1):
+                self.take(record, number)
+        else:
+            self._unit = "line"
+            self._read_lines(stream)
+
+    def _read_lines(self, stream: Any) -> None:
+        """The hot loop: most of an agent log's bytes are user rows, which are skipped undecoded."""
+        number, started, detail = 0, None, self._wanted.detail
+        is_user_row, take_row = USER_ROW.match, self._transcript.take
+        for buffer, size, unfinished in blocks(stream):
+            find, view, end = buffer.find, memoryview(buffer), -1
+            while (start := end + 1) < size:
+                end = find(10, start)
+                number += 1
+                if is_user_row(buffer, start) and buffer[end - 1] == 125 and not unfinished:
+                    if detail and (at := buffer.rfind(_STAMP, start, end) + len(_STAMP)) > start + len(_STAMP):
+                        started = bytes(view[at : find(34, at)])
+                    continue
+                try:
+                    row = _DECODE_ROW(view[start:end])
+                except (ValueError, RecursionError, msgspec.DecodeError):
+                    self._take_line(bytes(view[start:end]), number, unfinished)
+                    continue
+                if not take_row(row, number, started):
+                    self._take_line(bytes(view[start:end]), number, unfinished)
+                elif detail and row.type == "user":
+                    started = row.timestamp
+
+    def _take_line(self, line: bytes, number: int, unfinished: bool) -> None:
+        line = line.strip().removeprefix(b"\xef\xbb\xbf")
+        if _NO_RECORD.fullmatch(line):
+            return
+        try:
+            record = json.loads(line.removeprefix(b"data:").decode(errors="replace"))
+        except RecursionError:
+            self._refuse(number, TOO_DEEP)
+        except ValueError:
+            self._refuse(number, "the last line is half-written, and was skipped" if unfinished else "it is not JSON")
+        else:
+            self.take(record, number)
+
+    def take(self, record: Any, number: int) -> None:
+        try:
+            for item in record if isinstance(record, list) else [record]:
+                if isinstance(item, dict):
+                    self._route(item, number)
+        except (ValueError, msgspec.DecodeError) as error:
+            self._refuse(number, str(error))
+        except RecursionError:
+            self._refuse(number, TOO_DEEP)
+
+    def _route(self, record: Record, number: int) -> None:
+        kind = record.get("type")
+        if kind in codex.ROW_TYPES and isinstance(record.get("payload"), dict):
+            self._rollout.take(record)
+        elif kind in ("assistant", "progress") and self._take_transcript_row(record, number):
+            pass
+        elif self._wanted.columns.keys() - {"dates", "sheet"} and is_own_record(record, self._wanted.columns):
+            self._flat.append((number, record))
+        elif chain := find_usage(record):
+            self._responses.take(chain)
+        elif reports.is_bucket(record):
+            self._buckets.append((number, record))
+        elif isinstance(page := record.get("data"), list):
+            if record.get("has_more"):
+                self._findings.notes["A usage report says that it has more pages. Check that all are included."] = 1
+            self.take(page, number)
+        elif is_own_record(record, {}):
+            self._flat.append((number, record))
+        elif layout_of(record):
+            self._responses.take([record, record])
+        else:
+            for span in telemetry.spans_in(record):
+                telemetry.add_span(span, self._rows, self._wanted.tags)
+
+    def _take_transcript_row(self, record: Record, number: int) -> bool:
+        try:
+            return self._transcript.take(msgspec.convert(record, Row, strict=False), number)
+        except msgspec.ValidationError:
+            return False  # the general reader either copes, or names the bad field
+
+    def finish(self) -> list[Table]:
+        """Close what spans records. Return the records that were rows of a plain table, as one."""
+        refused = self._transcript.finish(self._rows)
+        try:
+            self._responses.finish()
+        except (ValueError, msgspec.DecodeError) as error:
+            self._findings.problem(f"{self._name}, last stream: {error}.")
+        starts = [str(bucket.get("starting_at") or bucket.get("start_time")) for _, bucket in self._buckets]
+        last = max(starts, default="")
+        for (number, bucket), start in zip(self._buckets, starts, strict=True):
+            try:
+                reports.add_bucket(bucket, self._rows, start == last)
+            except ValueError as error:
+                refused.append((number, str(error)))
+        for number, reason in dict.fromkeys(refused):
+            self._refuse(number, reason)
+        if not self._flat:
+            return []
+        return [table_of(sheet_of_records(self._name, self._flat), self._wanted, self._findings)]
+
+    def _refuse(self, number: int, reason: str) -> None:
+        self._findings.problem(f"{self._name}, {self._unit} {number}: {reason}.")

@@ -1,0 +1,70 @@
+"""What a caller asks of a read, and what a read reports beside its rows."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypedDict
+
+from costmodel.catalog.tariff import Pricing
+from costmodel.files import PathLike
+from costmodel.units import plural
+
+_NAMED_PROBLEMS = 25
+
+
+class Reading(TypedDict, total=False):
+    """The keyword arguments of every function that reads usage."""
+
+    columns: str | Mapping[str, str] | None
+    thread: str | None
+    teams: PathLike | None
+    workers: int | None
+    progress: Callable[[int, int], None] | None
+
+
+class Options(Reading, Pricing, total=False):
+    pass
+
+
+def split_options(options: Options) -> tuple[Reading, Pricing]:
+    reading = {name: value for name, value in options.items() if name in Reading.__annotations__}
+    return reading, {name: value for name, value in options.items() if name not in reading}  # type: ignore[return-value]
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What readers should keep."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    detail: bool = False
+    """Keep every tag and each request's start time, which a plain bill does not need."""
+
+
+@dataclass
+class Findings:
+    """`problems` are input that is missing from the result. `notes` count what was left out on purpose."""
+
+    problems: list[str] = field(default_factory=list)
+    problem_count: int = 0
+    notes: Counter[str] = field(default_factory=Counter)
+    failed: set[str] = field(default_factory=set)
+    """Files that could not be read to their end."""
+
+    def problem(self, text: str) -> None:
+        self.problem_count += 1
+        if len(self.problems) < _NAMED_PROBLEMS:
+            self.problems.append(text)
+
+    def absorb(self, other: "Findings") -> None:
+        self.problems = (self.problems + other.problems)[:_NAMED_PROBLEMS]
+        self.problem_count += other.problem_count
+        self.notes += other.notes
+        self.failed |= other.failed
+
+    def problem_lines(self) -> list[str]:
+        more = self.problem_count - len(self.problems)
+        return self.problems + ([f"... and {more:,} more, {self.problem_count:,} in all."] if more else [])
+
+    def note_lines(self) -> list[str]:
+        return [text.replace("{rows}", plural(count, "row")) for text, count in self.notes.items() if count]

@@ -1,0 +1,185 @@
+"""Read whatever the caller has, as a stream of tables in which each call appears once."""
+
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from costmodel.billing.table import Table, concatenate
+from costmodel.errors import InputError, did_you_mean
+from costmodel.usage.duplicates import without_duplicates
+from costmodel.usage.formats import read_file, read_files, reporting
+from costmodel.usage.logs.reader import LogReader
+from costmodel.usage.logs.rows import Rows
+from costmodel.usage.request import Findings, Reading, Wanted
+from costmodel.usage.streams import files_under
+from costmodel.usage.tables.layouts import normal, parse_mapping
+from costmodel.usage.teams import read_teams
+
+Progress = Callable[[int, int], None]
+_TASK_BYTES = 24 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Usage:
+    """Calls that are already in memory. Any function that takes a path takes this too."""
+
+    table: Table
+    findings: Findings
+
+
+def load(source: Any, tags: Sequence[str] = (), **reading: Unpack[Reading]) -> Usage:
+    if isinstance(source, Usage) and not (reading.get("thread") or reading.get("teams")):
+        return source
+    findings = Findings()
+    return Usage(concatenate(list(tables_in(source, findings, tags, True, **reading))), findings)
+
+
+def tables_in(
+    source: Any, findings: Findings, tags: Sequence[str] = (), detail: bool = False, **reading: Unpack[Reading]
+) -> Iterator[Table]:
+    teams = read_teams(path) if (path := reading.get("teams")) else None
+    thread = reading.get("thread") or ""
+    asked = (*tags, *([thread] if thread else ()), *(teams.by_tag if teams else ()))
+    wanted = Wanted(parse_mapping(reading.get("columns")), (*asked, *map(normal, asked)), detail)
+    seen: set[str] = set()
+    for table in _distinct_tables(source, wanted, findings, reading):
+        table = table.with_labels(**{tag: table.labels[normal(tag)] for tag in asked if normal(tag) in table.labels})
+        seen |= table.labels.keys()
+        table = table.with_labels(thread=table.label(thread)) if thread else table
+        yield teams.applied(table) if teams else table
+    if thread and thread not in seen:
+        raise InputError(f"thread: the usage has no column {thread!r}.{did_you_mean(thread, seen)}")
+    if teams and not seen & teams.by_tag.keys():
+        raise InputError(f"teams: the usage has none of the mapped columns ({', '.join(teams.by_tag)}).")
+
+
+def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
+    """Rows with no identity stream through. The others wait until every copy of them has been seen."""
+    items = _items(source)
+    # An archive, or what has been loaded, holds each call once, so by itself it can stream too.
+    distinct = len(items) == 1 and (isinstance(items[0], Usage) or _is_archive(items[0]))
+    held, found = [], False
+    for table in _raw_tables(items, wanted, findings, reading):
+        found = True
+        if "key" in table.numbers and not distinct:
+            held.append(table)
+        else:
+            yield table
+    if held:
+        table = concatenate(held)
+        held.clear()
+        yield without_duplicates(table)
+    if not found:
+        raise no_usage("The input", findings)
+
+
+def _items(source: Any) -> list[Any]:
+    single = (
+        isinstance(source, str | os.PathLike | dict | Usage) or hasattr(source, "columns") or _is_sdk_object(source)
+    )
+    if not single and not isinstance(source, Iterable):
+        raise InputError(f"Cannot read usage from a {type(source).__name__}. Give paths, a DataFrame or responses.")
+    return [source] if single else list(source)
+
+
+def _is_archive(item: Any) -> bool:
+    if not isinstance(item, str | os.PathLike) or Path(item).suffix != ".parquet":
+        return False
+    import pyarrow.parquet as pq
+
+    from costmodel.usage.tables.arrow import archive_facts
+
+    with reporting("", Findings()):  # reading it will say what is wrong
+        return bool(archive_facts(pq.read_schema(Path(item).expanduser())))
+    return False
+
+
+def _is_sdk_object(item: Any) -> bool:
+    return hasattr(item, "model_dump")
+
+
+def _raw_tables(items: list[Any], wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
+    rows, done = Rows(), set()  # type: ignore[var-annotated]
+    records = LogReader("input", rows, findings, wanted)
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Usage):
+            findings.absorb(item.findings)
+            yield item.table
+        elif isinstance(item, str | os.PathLike):
+            yield from _tables_under(item, done, wanted, findings, reading)
+        elif hasattr(item, "columns"):
+            from costmodel.usage.tables.arrow import read_frame
+
+            with reporting("DataFrame", findings):
+                table = read_frame(item.to_pandas() if hasattr(item, "to_pandas") else item, wanted, findings)
+                yield from [table] * bool(table.size)
+        else:
+            records.take(item.model_dump(mode="json") if _is_sdk_object(item) else item, number)
+    yield from (table for table in records.finish() + rows.tables() if table.size)
+
+
+def _tables_under(path: Any, done: set[Any], wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
+    sizes, files, own, found = {}, files_under(path), Findings(), False
+    for file in files:
+        with reporting(file, own):
+            status = os.stat(file)  # noqa: PTH116
+            if (identity := (status.st_dev, status.st_ino or file)) not in done:
+                done.add(identity)
+                sizes[file] = status.st_size
+    for table in read_all(sizes, wanted, own, reading.get("workers"), reading.get("progress")):
+        found = True
+        yield table
+    if not found and (sizes or not files or own.problems):
+        raise no_usage(str(path), own)
+    findings.absorb(own)
+
+
+def no_usage(name: str, findings: Findings) -> InputError:
+    why = (findings.problems or findings.note_lines() or ["docs/inputs.md lists the formats that are read."])[0]
+    return InputError(f"{name} holds no usage that can be read. {why}")
+
+
+def read_all(
+    sizes: dict[str, int], wanted: Wanted, findings: Findings, workers: int | None, progress: Progress | None
+) -> Iterator[Table]:
+    """Read files, in worker processes when there is enough to repay them. Parquet streams in this one."""
+    streamed = [path for path in sizes if Path(path).suffix == ".parquet"]
+    tasks: list[list[str]] = [[]]
+    total, done, size = sum(sizes.values()), 0, 0
+    for path in (path for path in sizes if not path.endswith(".parquet")):
+        if size > _TASK_BYTES:
+            tasks.append([])
+            size = 0
+        tasks[-1].append(path)
+        size += sizes[path]
+    for task, (tables, found) in zip(tasks, _run(tasks, wanted, workers), strict=True):
+        findings.absorb(found)
+        yield from tables
+        done += sum(sizes[path] for path in task)
+        if progress:
+            progress(done, total)
+    for path in streamed:
+        rows = Rows()
+        for table in read_file(path, rows, wanted, findings):
+            yield from [table] * bool(table.size)
+            if progress:
+                progress(done, total)
+        yield from rows.tables()
+        done += sizes[path]
+
+
+def _run(tasks: list[list[str]], wanted: Wanted, workers: int | None) -> Iterator[tuple[list[Table], Findings]]:
+    # Elsewhere a worker starts by importing the caller's script, which only the command line is safe from.
+    forks = sys.platform == "linux"
+    count = min(len(tasks), workers or (len(os.sched_getaffinity(0)) if forks else 1), 8)
+    if count < 2:
+        yield from (read_files(task, wanted) for task in tasks)
+        return
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(count, get_context("fork" if forks else "spawn")) as pool:
+        yield from pool.map(read_files, tasks, [wanted] * len(tasks))

@@ -1,0 +1,1 @@
+"""Readers of rows and columns: CSV, workbooks, Parquet and DataFrames."""
