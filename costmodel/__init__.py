@@ -16,6 +16,15 @@ _HOMES = {
     "bill": "usage.bills",
     "read_usage": "usage.bills",
     "collect": "usage.archive",
+    "sample_usage": "usage.sample",
+    "replay_usage": "replay.bills",
+    "advise": "replay.advice",
+    "explain": "replay.causes",
+    "compact_or_continue": "scenario.decisions",
+    "switch_model": "scenario.decisions",
+    "pad_prefix": "scenario.decisions",
+    "warm_up": "scenario.decisions",
+    "batch_or_cache": "scenario.decisions",
 }
 __all__ = sorted(_HOMES)
 

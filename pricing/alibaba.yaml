@@ -13,7 +13,7 @@ cache: &cache
   source: https://help.aliyun.com/model-studio/context-cache
   lifetimes:
     auto: &implicit {assumed: 5m, note: Alibaba states no lifetime for the implicit cache.}
-    5m: &explicit {write: 1.25x, renews: true}
+    5m: &explicit {write: 1.25x, renews: true, setting: Mark the prefix with cache_control.}
   read: 0.2x
   explicit_read: 0.1x
   matching:

@@ -13,8 +13,8 @@ shared:
 cache:
   source: https://platform.claude.com/docs/en/build-with-claude/prompt-caching
   lifetimes:
-    5m: {write: 1.25x, renews: true}
-    1h: {write: 2x, renews: true}
+    5m: {write: 1.25x, renews: true, setting: 'Set "ttl": "5m" in cache_control.'}
+    1h: {write: 2x, renews: true, setting: 'Set "ttl": "1h" in cache_control.'}
   read: 0.1x
   matching:
     breakpoints: 4

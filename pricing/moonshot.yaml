@@ -8,8 +8,8 @@ shared:
 cache:
   source: https://platform.kimi.com/docs/guide/context-caching
   lifetimes:
-    5m: {write: 1x, renews: true}
-    1h: {write: 2x, renews: true}
+    5m: {write: 1x, renews: true, setting: Choose 5m in prompt_cache_options.}
+    1h: {write: 2x, renews: true, setting: Choose 1h in prompt_cache_options.}
   read: 0.1x
   matching: &matching {automatic: common_prefix, readable_after: 1s}
 

@@ -26,8 +26,9 @@ shared:
 cache:
   source: *guide
   lifetimes:
-    30m: {write: 1.25x, renews: true}
-    12h: {write: 2.5x, renews: false, from: 2026-10-20, note: The 12h lifetime is on the Responses API only.}
+    30m: {write: 1.25x, renews: true, setting: 'Set "ttl": "30m" in prompt_cache_options.'}
+    12h: {write: 2.5x, renews: false, from: 2026-10-20, setting: 'Set "ttl": "12h" in prompt_cache_options.',
+          note: The 12h lifetime is on the Responses API only.}
   read: 0.1x
   breakpoint_after_tail: true
   matching:

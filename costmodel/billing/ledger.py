@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class Ledger:
         if not table.size:
             return self
         positions, cards = assign_cards(table, self.tariff)
-        keys = [self._key_column(name, table, positions, cards) for name in self.by]
+        keys = [self.key_column(name, table, (positions, cards)) for name in self.by]
         groups, rows = group_rows(*(key.codes for key in keys), positions)
         sums = {name: np.bincount(groups, column, len(rows)).tolist() for name, column in _addends(table).items()}
         texts = [[key.values[code] for code in key.codes[rows].tolist()] for key in keys]
@@ -72,7 +72,7 @@ class Ledger:
 
     def regrouped(self, by: Sequence[str], keep: Callable[[dict[str, str]], bool] | None = None) -> "Ledger":
         """The same sums under fewer keys, for the groups that `keep` accepts. A month comes from a day."""
-        result = Ledger(**vars(self) | {"by": tuple(by), "lines": {}})
+        result = replace(self, by=tuple(by), lines={})
         for (key, card), sums in self.lines.items():
             named = {"model": card.model} | dict(zip(self.by, key, strict=True))
             named.setdefault("month", named.get("day", "")[: PERIODS["month"]])
@@ -83,10 +83,10 @@ class Ledger:
     def assumptions(self) -> list[str]:
         counts = sorted(self.caveats.items())
         rows = [SENTENCES[caveat].format(rows=plural(n, "row"), on=self.tariff.on) for caveat, n in counts if n]
-        cards = sorted({note for _, card in self.lines for note in card.assumptions})
+        cards = merged_notes(sorted({note for _, card in self.lines for note in card.assumptions}))
         return list(dict.fromkeys([*self.notes, *rows, *cards]))
 
-    def _key_column(self, name: str, table: Table, positions: Array, cards: Sequence[Card]) -> Labels:
+    def key_column(self, name: str, table: Table, assigned: tuple[Array, list[Card]] | None = None) -> Labels:
         if name in PERIODS:
             time, zone = table.number("time"), time_zone(self.tz)
             if "span" not in table.numbers:
@@ -96,6 +96,7 @@ class Ledger:
             self.caveats[Caveat.CROSSES_DAYS] += crossing if name == _finest(self.by) else 0
             return period_labels((time + _last_second(table)) / 2, name, zone)
         if name == "model" or (name == "provider" and name not in table.labels):
+            positions, cards = assigned or assign_cards(table, self.tariff)
             names = [getattr(card, name) for card in cards]
             return Labels(positions, names).renamed(names)
         return table.label(name)
@@ -121,6 +122,16 @@ class Ledger:
         pairs, rows = group_rows(positions, later)
         differs = [cards[positions[row]].entry != later_cards[later[row]].entry for row in rows]
         return int(np.array(differs)[pairs].sum())
+
+
+def merged_notes(notes: Iterable[str]) -> list[str]:
+    """Say once what holds for several models. Such notes read `model: text`."""
+    subjects: dict[str, list[str]] = {}
+    for note in notes:
+        subject, colon, text = note.partition(": ")
+        named = colon and " " not in subject
+        subjects.setdefault(text if named else note, []).extend([subject] if named else [])
+    return [f"{', '.join(dict.fromkeys(names))}: {text}" if names else text for text, names in subjects.items()]
 
 
 def _finest(by: Iterable[str]) -> str:

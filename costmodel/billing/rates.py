@@ -5,12 +5,14 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import replace
 
 from costmodel.billing.table import Array, Labels, Table, group_rows
 from costmodel.catalog.cards import Call, Card, rate_card
 from costmodel.catalog.peak import SLOT, is_peak
 from costmodel.catalog.schema import PeakHours
 from costmodel.catalog.tariff import Tariff
+from costmodel.catalog.values import ALWAYS, NEVER
 from costmodel.units import DAY
 
 MODIFIER_COLUMNS = ("service_tier", "speed", "inference_geo", "batch", "completion_window")
@@ -24,7 +26,7 @@ def assign_cards(table: Table, tariff: Tariff) -> tuple[Array, list[Card]]:
     """Each row's position in a list of cards. A row with no time is priced at the tariff's moment."""
     time, models = table.number("time"), table.label("model")
     moments = np.where(np.isnan(time), tariff.moment, time)
-    epochs, starts = _epochs(moments, tariff.catalog.changes)
+    epochs, starts = _epochs(np.full(table.size, tariff.moment) if tariff.reprices else moments, tariff.catalog.changes)
     bounds = tariff.catalog.thresholds
     prompts = table.numbers["prompt"] if "prompt" in table.numbers else table.input_tokens()
     bands = _rank(prompts, bounds, "left")
@@ -76,6 +78,9 @@ def _windows(table: Table, tariff: Tariff, moments: Array, epochs: Array, starts
     providers = Labels(pairs, [match.listing.provider if match else "" for match in matches])
     for name in set(providers.values) - {""}:
         if calendars := catalog.providers[name].peak_hours:
+            if tariff.reprices:
+                current = [calendar for calendar in calendars if calendar.covers(tariff.moment)][-1:]
+                calendars = [replace(calendar, start=ALWAYS, until=NEVER) for calendar in current]
             own = np.flatnonzero(providers.lookup(value == name for value in providers.values))
             windows[own] = _window_of_spans(calendars, moments[own], table.number("span")[own])
             if tariff.date_only:

@@ -69,8 +69,8 @@ class Catalog:
         self.providers[name] = _merged(self.providers.get(name), added)
         for written, model in added.models.items():
             self._add_model(written, model, name, f"{file}: model {written}", is_overlay)
-        for rule in (*added.modifiers, *added.discounts):
-            self._check_ids(rule.models, name, file)
+        for models in [rule.models for rule in added.modifiers] + [rule.models for rule in added.discounts]:
+            self._check_ids(models, name, file)
         self._check_ids([alias.model for alias in added.aliases], None, file)
 
     def _add_model(self, written: str, model: Model, provider: str, where: str, is_overlay: bool) -> None:

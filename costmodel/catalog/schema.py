@@ -88,6 +88,7 @@ class Lifetime(Dated, frozen=True, kw_only=True):
     assumed: Seconds | None = None
     fades: tuple[Seconds, Seconds] | None = None
     detects_prefix: bool = False
+    setting: str = ""
 
 
 class Matching(Record, frozen=True, kw_only=True):

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import TypedDict
 
+import numpy as np
+
 from costmodel.catalog.catalog import Catalog, Prices, load_catalog
+from costmodel.catalog.peak import is_peak
 from costmodel.errors import InputError
 from costmodel.units import MomentLike, format_moment, parse_moment
 
@@ -27,6 +30,14 @@ class Tariff:
     currency: str
     fx: tuple[str, Decimal] | None
     """Another currency, and what one unit of it is worth in `currency`."""
+    reprices: bool = False
+    """Price every row as at `moment`, whatever its own date. A row keeps its hour and weekday."""
+
+    def is_off_peak(self, provider: str) -> bool:
+        """A bare date means the list price."""
+        return (
+            not self.date_only and not is_peak(self.catalog.providers[provider].peak_hours, np.array([self.moment]))[0]
+        )
 
     @property
     def on(self) -> str:

@@ -1,16 +1,14 @@
 """The catalog as people read it: rates on a date, a model's history, and what changed."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Unpack
 
-import numpy as np
-
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED, in_order, is_write
 from costmodel.catalog.cards import Call, rate_card
 from costmodel.catalog.catalog import Listing
-from costmodel.catalog.peak import is_peak
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
 from costmodel.display import Block, Grid, Notes, Shown
 from costmodel.errors import InputError
@@ -73,7 +71,7 @@ def prices(model: str | None = None, **pricing: Unpack[Pricing]) -> PriceList:
 def price_history(model: str, **pricing: Unpack[Pricing]) -> PriceList:
     """Every list price that a model has had, in one currency."""
     tariff = open_tariff(**pricing)
-    listing = tariff.catalog.require(model, -np.inf).listing
+    listing = tariff.catalog.require(model, -math.inf).listing
     starts = sorted({p.start for p in listing.all_prices() if p.currency == tariff.currency})
     if not starts:
         raise InputError(
@@ -141,9 +139,8 @@ def _current(tariff: Tariff) -> list[Listing]:
 
 
 def _row(listing: Listing, tariff: Tariff, **variant: Any) -> Row:
-    calendars = tariff.catalog.providers[listing.provider].peak_hours
-    off_peak = not tariff.date_only and not is_peak(calendars, np.array([tariff.moment]))[0]
-    card = rate_card(tariff, Call(listing.id, tariff.moment, **{"off_peak": off_peak, "explicit": False} | variant))
+    off_peak = tariff.is_off_peak(listing.provider)
+    card = rate_card(tariff, replace(Call(listing.id, tariff.moment, off_peak=off_peak, explicit=False), **variant))
     base = card.rates.get(UNCACHED)
     cached = [name for name in card.rates if name == READ or is_write(name)]
     ratios = {name: float(card.rates[name] / base) for name in cached if base}

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from costmodel.cli import catalog, lab, scenario, usage
+from costmodel.cli import catalog, lab, replay, scenario, usage
 from costmodel.display import to_text
 from costmodel.errors import InputError
 
@@ -23,6 +23,10 @@ for command in (
     catalog.prices,
     usage.bill,
     usage.collect,
+    usage.sample,
+    replay.replay,
+    replay.advise,
+    replay.explain,
 ):
     app.command()(command)
 

@@ -38,3 +38,10 @@ def collect(
     from costmodel.usage.archive import collect
 
     emit(collect(paths, **inputs), json)
+
+
+def sample(output: Annotated[Path, text("Where to write it.", "FILE.csv", "-o", "--output")]) -> None:
+    """Write a generated usage log to try the other commands on."""
+    from costmodel.usage.sample import write_sample
+
+    print(f"Wrote {write_sample(output):,} generated calls to {output}.")

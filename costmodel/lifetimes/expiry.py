@@ -34,10 +34,28 @@ def expiry_after_read(expiry: float, now: float, ttl: float, renews: bool) -> fl
     return max(expiry, now + reach(ttl)) if renews else expiry
 
 
-def faded_share(gap: Any, fades: tuple[float, float], typical: float) -> Any:
-    """The chance that an entry of a cache without a fixed lifetime is gone.
+def chance_gone(gap: Any, ttl: Any, fades: tuple[float, float] | None = None) -> Any:
+    """The chance that an entry has expired: a cliff at the TTL, unless the cache fades.
 
-    None go before the first of `fades`, half by `typical`, and all by the second, evenly on a log scale.
+    Then none go before the first of `fades`, half by the TTL and all by the second, evenly on a log scale.
     """
-    knots = np.log([min(fades[0], typical / TIE), typical, max(fades[1], typical * TIE)])
+    if fades is None:
+        return (gap > reach(ttl)) * 1.0
+    knots = np.log([min(fades[0], ttl / TIE), ttl, max(fades[1], ttl * TIE)])
     return np.interp(np.log(np.maximum(gap, 1e-3)), knots, [0, 0.5, 1])
+
+
+def ages_since_write(gaps: Any, restarts: Any, ttl: float) -> Any:
+    """For a lifetime that reads do not renew: the age of the entry that each request looks for.
+
+    `restarts` marks requests that write in any case, the first among them. An expiry writes too.
+    """
+    clock = np.cumsum(np.where(restarts, 2 * ttl, np.minimum(gaps, 2 * ttl)))
+    writes, frontier = restarts.copy(), np.flatnonzero(restarts)
+    while frontier.size:
+        frontier = np.searchsorted(clock, clock[frontier] + reach(ttl), "right")
+        frontier = frontier[frontier < len(clock)]
+        frontier = frontier[~writes[frontier]]
+        writes[frontier] = True
+    written = np.maximum.accumulate(np.where(writes, clock, 0))
+    return clock - np.r_[0, written[:-1]]

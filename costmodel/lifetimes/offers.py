@@ -28,6 +28,10 @@ class Offer:
     def write_bucket(self) -> str:
         return WRITE_PREFIX + self.sold_as if self.sold_as != AUTO and not self.rule.storage else UNCACHED
 
+    def check_renews(self) -> None:
+        if not self.rule.renews:
+            raise InputError(f"keep_alive cannot help: a read does not renew the {self.sold_as} lifetime.")
+
     def notes(self) -> list[str]:
         notes = [self.rule.note] if self.rule.note else []
         if self.sold_as == AUTO:

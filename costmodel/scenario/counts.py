@@ -85,8 +85,8 @@ def _check(s: Scenario, offer: Offer | None) -> None:
         raise InputError("The simple formula has no growth, parallel starts, keep-alive or breakpoint after the tail.")
     if s.simple and offer and offer.rule.storage:
         raise InputError("The simple formula has no storage fee, so it cannot price this lifetime.")
-    if offer and np.any(s.keep_alive) and not offer.rule.renews:
-        raise InputError(f"keep_alive cannot help: a read does not renew the {offer.sold_as} lifetime.")
+    if offer and np.any(s.keep_alive):
+        offer.check_renews()
 
 
 def _mean_gap(s: Scenario) -> Any:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from costmodel.billing.bill import Bill
+from costmodel.billing.ledger import merged_notes
 from costmodel.catalog.tariff import Tariff
 from costmodel.display import Block, Grid, Notes, Shown
 from costmodel.errors import InputError
@@ -142,7 +143,7 @@ def models_of(models: Iterable[str], scenario: Scenario, tariff: Tariff) -> Comp
     notes = ["Token counts are held equal, though tokenizers differ, and quality is not compared."]
     notes += [f"{o.terms.listing.id}: {note}" for o in best for note in o.terms.notes()]
     notes += [note for option in best for note in option.terms.bands[0].card.assumptions]
-    return Comparison(_ranked(best), tuple(left_out), tuple(dict.fromkeys(notes)), tariff)
+    return Comparison(_ranked(best), tuple(left_out), tuple(merged_notes(notes)), tariff)
 
 
 def _ranked(options: Iterable[Option]) -> tuple[Option, ...]:

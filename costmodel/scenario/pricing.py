@@ -39,7 +39,8 @@ class Costs:
 
 
 def costs_of(scenario: Scenario, terms: Terms, hit: Any = None) -> Costs:
-    costs, plain = [], []
+    costs: list[Any] = []
+    plain: list[Any] = []
     for card, amounts in _priced_counts(scenario, terms, hit):
         rates = {name: float(rate) for name, rate in card.rates.items()}
         costs += charge(amounts, rates).values()

@@ -4,11 +4,8 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-import numpy as np
-
 from costmodel.catalog.cards import Call, Card, rate_card
 from costmodel.catalog.catalog import Listing
-from costmodel.catalog.peak import is_peak
 from costmodel.catalog.schema import Cache
 from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
@@ -53,8 +50,7 @@ def terms_for(scenario: Scenario, tariff: Tariff) -> Terms:
     sold = offers(cache, moment, scenario.auto_ttl)
     uncached = isinstance(scenario.ttl, str) and scenario.ttl.strip().lower() == NONE
     offer = None if uncached else choose(sold, scenario.ttl, listing.id, scenario.hypothetical)
-    calendars = catalog.providers[listing.provider].peak_hours
-    off_peak = not tariff.date_only and not is_peak(calendars, np.array([moment]))[0]
+    off_peak = tariff.is_off_peak(listing.provider)
     explicit = offer is not None and offer.sold_as != AUTO
 
     def card(prompt: float) -> Card:

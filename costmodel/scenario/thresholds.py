@@ -1,6 +1,7 @@
 """The three break-even answers."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -32,18 +33,19 @@ def break_even(scenario: Scenario, terms: Terms) -> BreakEven:
 
 
 def fewest_reads(scenario: Scenario, terms: Terms) -> int | None:
-    def pays(reads: Any) -> Any:
-        return costs_of(replace(scenario, reads=reads), terms).pays
+    return first_where(lambda reads: costs_of(replace(scenario, reads=reads), terms).pays, MAX_READS)
 
-    # A growing prompt can reach a tier that has no price. Nothing is known to pay from there.
+
+def first_where(holds: Callable[[Any], Any], most: int) -> int | None:
+    """The least count at which something holds: every small count is tried, and large ones by narrowing."""
+    # A growing prompt can reach a tier that has no price. Nothing is known to hold from there.
     with contextlib.suppress(InputError):
-        for low, high in ((0, 15), (15, 1023), (1023, MAX_READS)):
-            reads = np.arange(low, high + 1.0) if high < MAX_READS else np.geomspace(low, high, 400).round()
-            while (paying := np.flatnonzero(pays(reads))).size:
-                first = paying[0]
-                if first == 0 or reads[first] - reads[first - 1] == 1:
-                    return int(reads[first])
-                reads = np.unique(np.linspace(reads[first - 1], reads[first], 256).round())
+        for counts in (np.arange(16.0), np.arange(15.0, 1024), np.geomspace(1023, most, 400).round()):
+            while (holding := np.flatnonzero(holds(counts))).size:
+                first = holding[0]
+                if first == 0 or counts[first] - counts[first - 1] == 1:
+                    return int(counts[first])
+                counts = np.unique(np.linspace(counts[first - 1], counts[first], 256).round())
     return None
 
 

@@ -56,8 +56,7 @@ def ledger_of(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Opt
         for table in tables_in(source, findings, ledger.by, **reading):
             ledger.add(table)
     check_keys(ledger.by, ledger.columns)
-    ledger.notes += findings.note_lines()
-    ledger.problems += findings.problem_lines()
+    findings.report_to(ledger)
     return ledger
 
 

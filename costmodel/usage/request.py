@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TypedDict
 
+from costmodel.billing.ledger import Ledger
 from costmodel.catalog.tariff import Pricing
 from costmodel.files import PathLike
 from costmodel.units import plural
@@ -61,6 +62,10 @@ class Findings:
         self.problem_count += other.problem_count
         self.notes += other.notes
         self.failed |= other.failed
+
+    def report_to(self, ledger: Ledger) -> None:
+        ledger.notes = self.note_lines() + ledger.notes
+        ledger.problems = ledger.problems + self.problem_lines()
 
     def problem_lines(self) -> list[str]:
         more = self.problem_count - len(self.problems)

@@ -23,7 +23,7 @@ class Teams:
 
     def applied(self, table: Table) -> Table:
         own = table.label(TEAM)
-        names = [UNALLOCATED if not name else name for name in own.values]
+        names = list(own.values)
         codes = own.codes.astype(np.int64)
         for tag, teams in reversed(self.by_tag.items()):
             column = table.label(tag)

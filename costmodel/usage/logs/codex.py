@@ -11,7 +11,7 @@ from costmodel.usage.request import Findings
 from costmodel.usage.times import read_time
 
 ROW_TYPES = ("session_meta", "turn_context", "event_msg", "compacted", "response_item")
-_BURST = 1.0
+_BURST = 0.25
 """History is copied in one go, with far less than this many seconds between rows. No real call is as quick."""
 _COPIED = "Forked Codex sessions open with {rows} of their parents' history, which are not counted again."
 
@@ -23,6 +23,7 @@ class Rollout:
         self._rows, self._findings = rows, findings
         self._tags: dict[str, Any] = {}
         self._parent = ""
+        self._seen: list[Any] = []
         self._copied_until = -math.inf
         self._total: dict[str, int] = {}
         self._caveats = 0
@@ -33,12 +34,13 @@ class Rollout:
         is_copy = time < self._copied_until + _BURST
         if is_copy:
             self._copied_until = max(self._copied_until, time)
-        if kind == "session_meta" and "thread" not in self._tags:
+        if kind == "session_meta" and not is_copy and payload.get("id") not in self._seen:
+            self._total, self._parent = {}, self._parent_of(payload)
+            self._seen += [payload.get("id"), *filter(None, [self._parent])]
             subagent = dig(payload, ["source", "subagent"])
             self._tags |= {"thread": payload.get("id"), "agent": "subagent" if subagent else "main"}
             self._tags["project"] = project_name(payload.get("cwd"))
-            if self._parent_of(payload):
-                self._parent, self._copied_until = self._parent_of(payload), time
+            self._copied_until = time if self._parent else -math.inf
         elif kind == "turn_context":
             self._tags |= {"model": payload.get("model"), "service_tier": payload.get("service_tier")}
         elif kind == "compacted":

@@ -94,7 +94,8 @@ LAYOUTS = (
         "cachedContentTokenCount cached_content_token_count",
         extra_input="toolUsePromptTokenCount tool_use_prompt_token_count",
         extra_output="thoughtsTokenCount thoughts_token_count",
-        other_modality="promptTokensDetails.modality=AUDIO.tokenCount candidatesTokensDetails.modality=IMAGE.tokenCount",
+        other_modality="promptTokensDetails.modality=AUDIO.tokenCount "
+        "candidatesTokensDetails.modality=IMAGE.tokenCount",
         omits_zeros=True,
     ),
     Layout(
@@ -105,6 +106,7 @@ LAYOUTS = (
         extra_output="total_thought_tokens",
         omits_zeros=True,
     ),
+    Layout("billed_units.input_tokens", "billed_units.output_tokens", includes_cache=False),
 )
 OPEN_TELEMETRY = Layout(
     "input_tokens prompt_tokens",
@@ -116,7 +118,7 @@ OPEN_TELEMETRY = Layout(
 
 
 def layout_of(usage: Mapping[str, Any]) -> Layout | None:
-    return next((x for x in LAYOUTS if any(usage.get(name) is not None for name in x.input.split())), None)
+    return next((x for x in LAYOUTS if any(dig(usage, steps) is not None for _, steps in _parsed(x.input))), None)
 
 
 def counts_of(usage: Mapping[str, Any], layout: Layout) -> tuple[Counts, int]:

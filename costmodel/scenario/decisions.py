@@ -1,0 +1,200 @@
+"""Decisions that need no log, each priced as two or more scenarios."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.errors import InputError
+from costmodel.lifetimes.offers import NONE
+from costmodel.scenario.inputs import MAX_READS, MAX_TOKENS, Scenario, describe
+from costmodel.scenario.pricing import Costs, costs_of
+from costmodel.scenario.terms import Terms, terms_for
+from costmodel.scenario.thresholds import first_where
+from costmodel.units import format_amount, parse_count, parse_number, plural
+
+Count = int | str
+
+
+@dataclass(frozen=True, repr=False)
+class Decision(Shown):
+    """`costs` are by option. `thresholds` say where the answer turns; None means never."""
+
+    verdict: str
+    costs: dict[str, float]
+    thresholds: dict[str, int | None]
+    currency: str
+    assumptions: tuple[str, ...]
+
+    def blocks(self) -> list[Block]:
+        costs = Grid(
+            ["option", f"cost ({self.currency})"], [[name, format_amount(c)] for name, c in self.costs.items()]
+        )
+        turns = [[name.replace("_", " "), "never" if n is None else f"{n:,}"] for name, n in self.thresholds.items()]
+        return [
+            self.verdict,
+            costs,
+            *[Grid(["turning point", ""], turns)] * bool(turns),
+            Notes("Assumptions", self.assumptions),
+        ]
+
+
+def compact_or_continue(
+    model: str, context: Count, compacted: Count, turns: Count = 20, kept: Count = 0, summary: Count = 0, **inputs: Any
+) -> Decision:
+    """Cut `context` tokens down to `compacted`, or carry on, for `turns` more requests.
+
+    The first `kept` tokens stay cached. `summary` is the output of the call that writes the summary; with 0
+    there is no such call. Other inputs are as in `breakeven`.
+    """
+    long, terms = _scenario(model, context, inputs)
+    short = replace(long, prefix=parse_count(compacted, "compacted", high=long.prefix))
+    head, count = parse_count(kept, "kept", high=short.prefix), _turns(turns)
+    summarise = replace(long, output=parse_count(summary, "summary", high=MAX_TOKENS), growth=0)
+
+    def carry_on(n: Any, warm: bool) -> Any:
+        return _turns_cost(long, terms, n, long.prefix * warm)
+
+    def compact(n: Any, warm: bool) -> Any:
+        # A cold summary call need not write a context that is about to go.
+        call = _turns_cost(summarise, terms if warm else replace(terms, offer=None), 1, long.prefix * warm)
+        return call * (summarise.output > 0) + _turns_cost(short, terms, n, head * warm)
+
+    return _payback("compact", carry_on, compact, count, terms, ["What a summary loses in quality is not priced."])
+
+
+def switch_model(
+    model: str, to: str, context: Count, turns: Count = 20, token_ratio: float | str = 1, **inputs: Any
+) -> Decision:
+    """Stay on `model` with `context` tokens cached, or move them to the model `to`, for `turns` more requests."""
+    here, terms = _scenario(model, context, inputs)
+    ratio = parse_number(token_ratio, "token_ratio", 0.1, 10)
+    scaled = {name: round(getattr(here, name) * ratio) for name in ("prefix", "tail", "growth", "output")}
+    sold = terms_for(replace(here, model=to, ttl=NONE), terms.tariff).sold
+    there = replace(here, model=to, ttl=here.ttl if here.ttl in [offer.name for offer in sold] else None, **scaled)
+    their_terms = terms_for(there, terms.tariff)
+    notes = [f"Each token is {ratio:g} on {to}. Quality is not compared.", *their_terms.notes()]
+    return _payback(
+        "switch",
+        lambda n, warm: _turns_cost(here, terms, n, here.prefix * warm),
+        lambda n, _: _turns_cost(there, their_terms, n, 0),
+        _turns(turns),
+        terms,
+        notes,
+    )
+
+
+def pad_prefix(model: str, prefix: Count, requests: Count = 10, **inputs: Any) -> Decision:
+    """Pad a prefix up to the model's minimum so that it is cached, or leave it short."""
+    short, terms = _scenario(model, prefix, inputs)
+    if terms.min_prefix is None:
+        raise InputError(f"The minimum prefix of {model} is unknown. Assume one with min_prefix.")
+    short = replace(short, reads=_turns(requests, "requests") - 1)
+    padded = replace(short, prefix=max(short.prefix, terms.min_prefix))
+
+    def gains(**changes: Any) -> Any:
+        kept = {name: value for name, value in changes.items() if name != "prefix"}
+        return Costs(
+            costs_of(replace(padded, **kept), terms).cost, costs_of(replace(short, **changes), terms).cost
+        ).pays
+
+    lengths = np.arange(float(terms.min_prefix))
+    gaining = lengths[gains(prefix=lengths)]
+    reads = first_where(lambda n: gains(reads=n), MAX_READS)
+    thresholds = {"shortest_prefix_that_gains": int(gaining[0]) if gaining.size else None}
+    thresholds["requests_needed"] = None if reads is None else reads + 1
+    costs = {"leave it": _cost(short, terms), f"pad to {padded.prefix:,}": _cost(padded, terms)}
+    return _cheapest(costs, terms, thresholds, ["The padding is assumed not to change the answers."])
+
+
+def warm_up(model: str, prefix: Count, jobs: Count, workers: Count | None = None, **inputs: Any) -> Decision:
+    """Start `jobs` requests cold, `workers` at once, or write their shared prefix first."""
+    one, terms = _scenario(model, prefix, inputs)
+    cold = replace(one, reads=_turns(jobs, "jobs") - 1, parallel=_turns(workers or jobs, "workers"))
+    first_alone = replace(cold, parallel=1)
+    primer = _cost(replace(one, reads=0, tail=0, output=0), terms)
+    costs = {
+        "no cache": _cost(cold, replace(terms, offer=None)),
+        "start cold": _cost(cold, terms),
+        "run one job first": _cost(first_alone, terms),
+        "send a warm-up request": primer + float(_turns_cost(first_alone, terms, cold.reads + 1, one.prefix)),
+    }
+    return _cheapest(costs, terms, {}, ["Every request that starts before the first write is readable pays to write."])
+
+
+def batch_or_cache(
+    model: str, prefix: Count, jobs: Count, batch_hit_rate: float | str = 0.5, **inputs: Any
+) -> Decision:
+    """Run `jobs` requests live or as a batch, each with and without the cache."""
+    live, terms = _scenario(model, prefix, inputs)
+    live = replace(live, reads=_turns(jobs, "jobs") - 1)
+    share = parse_number(batch_hit_rate, "batch_hit_rate", high=1)
+    batch = replace(live, modifiers=(*live.modifiers, "batch"), gap=None, hit_rate=share)
+    batch_terms = terms_for(batch, terms.tariff)
+    costs = {
+        "live, no cache": _cost(live, replace(terms, offer=None)),
+        "live, cached": _cost(live, terms),
+        "batch, no cache": _cost(batch, replace(batch_terms, offer=None)),
+        "batch, cached, all cold": _cost(replace(batch, hit_rate=0.0), batch_terms),
+        f"batch, cached, {share:.0%} hits": _cost(batch, batch_terms),
+    }
+    return _cheapest(costs, terms, {}, ["Hits in a batch are best effort, so their share is your assumption."])
+
+
+def _scenario(model: str, prefix: Count, inputs: dict[str, Any]) -> tuple[Scenario, Terms]:
+    scenario, tariff = describe(inputs | {"model": model, "prefix": prefix})
+    return scenario, terms_for(scenario, tariff)
+
+
+def _turns(value: Count, name: str = "turns") -> int:
+    return parse_count(value, name, 1, MAX_READS)
+
+
+def _cost(scenario: Scenario, terms: Terms) -> float:
+    return float(costs_of(scenario, terms).cost)
+
+
+def _turns_cost(scenario: Scenario, terms: Terms, turns: Any, cached: float) -> Any:
+    """Some requests, the first of which finds `cached` tokens of its prefix already there."""
+    cold = costs_of(replace(scenario, reads=turns - 1), terms).cost
+    # One more request that writes or reads those tokens, in a prompt of the same length, shows the difference.
+    part = replace(
+        scenario, prefix=cached, tail=scenario.prefix + scenario.tail - cached, growth=0, reads=1, parallel=1
+    )
+    return cold - (costs_of(part, terms, hit=0.0).cost - costs_of(part, terms, hit=1.0).cost)
+
+
+def _payback(
+    action: str, stay: Callable[..., Any], move: Callable[..., Any], turns: int, terms: Terms, notes: list[str]
+) -> Decision:
+    states = {"warm": True, "cold": False}
+    costs = {
+        f"{name}, {state}": float(f(turns, warm))
+        for state, warm in states.items()
+        for name, f in (("carry on", stay), (action, move))
+    }
+
+    def repaid(warm: bool) -> int | None:
+        later = first_where(lambda n: ~np.asarray(Costs(move(n + 1, warm), stay(n + 1, warm)).loses), 10**6)
+        return None if later is None else later + 1
+
+    back = {state: repaid(warm) for state, warm in states.items()}
+    said = {state: "never pays back" if n is None else f"pays back in {plural(n, 'turn')}" for state, n in back.items()}
+    choice = action if costs[f"{action}, warm"] < costs["carry on, warm"] else "carry on"
+    verdict = f"To {action} {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
+    verdict += f"With {plural(turns, 'turn')} left and a warm cache, {choice}."
+    thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
+    return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))
+
+
+def _cheapest(costs: dict[str, float], terms: Terms, thresholds: dict[str, int | None], notes: list[str]) -> Decision:
+    best = min(costs, key=lambda name: costs[name])
+    verdict = f"Cheapest: {best}, at {terms.tariff.currency} {format_amount(costs[best])}."
+    return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))
+
+
+def _notes(terms: Terms, notes: list[str]) -> tuple[str, ...]:
+    stamp = f"Prices of {terms.tariff.on}, catalog version {terms.tariff.catalog.version}."
+    return tuple(dict.fromkeys([*notes, *terms.notes(), *terms.bands[0].card.assumptions, stamp]))
