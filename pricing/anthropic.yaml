@@ -22,6 +22,7 @@ cache:
     lookback: 20
     merges_tool_runs: true
     longest_ttl_first: true
+    tool_overhead: 315  # hidden tokens after the system prompt when tools are sent, as seen in public recordings
     readable_after: 1s  # an assumption: an entry is readable once the first response begins
     settings:           # the first part of the prompt that a change loses
       speed: system
@@ -82,46 +83,38 @@ modifiers:
 models:
   claude-fable-5-2: &fable-5-2
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *catalogues, from: 2026-11-09, input: 8, output: 40, read: 0.025x, note: Input and output are official.}
   claude-mythos-5-2: *fable-5-2
   claude-fable-5-1: &fable-5-1
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-09-01, input: 10, output: 50, read: 0.025x, note: The date is from a secondary source.}
   claude-mythos-5-1: *fable-5-1
   claude-fable-5: &fable-5
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-06-09, input: 10, output: 50}
   claude-mythos-5: *fable-5
 
   claude-opus-5-6:
-    tokenizer: claude-4.7
     prices:
       - {<<: *secondary, from: 2026-12-21, input: 4, output: 20, read: 0.05x, note: "Input, output and date are official."}
   claude-opus-5-5:
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-09-22, input: 4, output: 20, read: 0.05x, note: The date is from a secondary source.,
          source: "https://platform.claude.com/docs/zh-CN/models/opus-5-5/overview"}
   claude-opus-5:
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-07-24, input: 5, output: 25}
   claude-opus-4-8:
     min_prefix: 1024
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-05-28, input: 5, output: 25}
   claude-opus-4-7:
     min_prefix: 2048
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-04-16, input: 5, output: 25}
   claude-opus-4-6:
@@ -150,19 +143,16 @@ models:
       - {<<: *official, from: 2025-05-22, input: 15, output: 75}
 
   claude-sonnet-5-6:
-    tokenizer: claude-4.7
     prices:
       - {<<: *secondary, from: 2026-12-21, input: 2, output: 10, read: 0.05x, note: Input and output are official.}
   claude-sonnet-5-5:
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-09-28, input: 2, output: 10, note: The date is from a secondary source.,
          source: "https://platform.claude.com/docs/zh-CN/models/sonnet-5-5/overview"}
       - {<<: *official, from: 2026-10-07, input: 2, output: 10, read: 0.05x, source: *notes, confidence: official (quoted)}
   claude-sonnet-5:
     min_prefix: 1024
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-06-30, input: 2, output: 10, note: The rise announced for 2026-09-01 was cancelled.}
   claude-sonnet-4-6:
@@ -203,7 +193,6 @@ models:
 
   claude-haiku-5-5:
     min_prefix: 512
-    tokenizer: claude-4.7
     prices:
       - {<<: *official, from: 2026-10-07, input: 0.10, output: 0.50, tiers: [{over: 100000, all: 5x}],
          source: "https://platform.claude.com/docs/zh-CN/models/haiku-5-5/overview"}

@@ -106,6 +106,7 @@ class Matching(Record, frozen=True, kw_only=True):
     step: Annotated[int, Meta(ge=1)] = 1
     unit_interval: Count = 0
     holdback: Count = 0
+    tool_overhead: Count = 0
     readable_after: Seconds = field(default_factory=lambda: Seconds(0))
     settings: dict[str, Literal["tools", "system", "messages"]] = {}
 
@@ -127,7 +128,6 @@ class Model(Record, frozen=True, kw_only=True):
     aliases: list[Text] = []
     min_prefix: Count | None = None
     cache: Cache | None = None
-    tokenizer: str = ""
     retired: Moment | None = None
     note: str = ""
 

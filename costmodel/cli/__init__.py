@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from costmodel.cli import catalog, lab, replay, scenario, usage
+from costmodel.cli import catalog, lab, prefix, replay, scenario, usage
 from costmodel.display import to_text
 from costmodel.errors import InputError
 
@@ -27,6 +27,9 @@ for command in (
     replay.replay,
     replay.advise,
     replay.explain,
+    prefix.simulate,
+    prefix.diff,
+    prefix.breakpoints,
 ):
     app.command()(command)
 

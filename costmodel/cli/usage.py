@@ -5,6 +5,7 @@ from typing import Annotated
 
 from costmodel.cli.options import By, Columns, Currency, Fx, Json, On, Paths, Prices, Teams, Thread, Tz, text
 from costmodel.cli.output import arguments, emit
+from costmodel.errors import InputError
 
 
 def bill(
@@ -40,8 +41,14 @@ def collect(
     emit(collect(paths, **inputs), json)
 
 
-def sample(output: Annotated[Path, text("Where to write it.", "FILE.csv", "-o", "--output")]) -> None:
-    """Write a generated usage log to try the other commands on."""
+def sample(
+    output: Annotated[Path, text("A .csv gets usage, and a .jsonl requests.", "FILE", "-o", "--output")],
+) -> None:
+    """Write a generated sample to try the other commands on."""
+    from costmodel.prefix.sample import write_sample_requests
     from costmodel.usage.sample import write_sample
 
-    print(f"Wrote {write_sample(output):,} generated calls to {output}.")
+    write = {".csv": write_sample, ".jsonl": write_sample_requests}.get(output.suffix)
+    if write is None:
+        raise InputError(f"{output}: name a .csv file for usage, or a .jsonl file for requests.")
+    print(f"Wrote {write(output):,} generated calls to {output}.")

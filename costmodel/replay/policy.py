@@ -9,6 +9,7 @@ from costmodel.billing.table import Array
 from costmodel.catalog.schema import Cache
 from costmodel.lifetimes.expiry import chance_gone, ping_interval, pings_sent, reach
 from costmodel.lifetimes.offers import AUTO, Offer
+from costmodel.lifetimes.readable import readable
 from costmodel.replay.traffic import WHOLE, Calls, ages, cold, shifted
 from costmodel.units import MINUTE
 
@@ -110,10 +111,8 @@ def _chance_gone(gaps: Array, policy: Policy, reading: Reading) -> Array:
 def under_rules(calls: Calls, read: Array, offer: Offer, cache: Cache, minimum: float) -> tuple[Array, Array]:
     """Reads and stored tokens once another model's minimum, rounding and warm-up apply."""
     held = np.where(calls.held >= minimum, calls.held, 0)
-    read = np.where(read >= max(minimum, 1), read - read % cache.matching.step, 0)
+    read = readable(read, calls.prompt, cache.matching, minimum)
     prompt_before = shifted(calls.prompt, calls.first)
-    if cache.matching.holdback:
-        read = np.maximum(read - cache.matching.holdback * (calls.prompt - prompt_before < cache.matching.holdback), 0)
     if offer.rule.detects_prefix:
         # Only a whole earlier prompt is read, or a prefix that two earlier prompts shared.
         seen_once = shifted(calls.first | (read < WHOLE * calls.reusable), calls.first) > 0

@@ -1,0 +1,1 @@
+"""Simulated counts: requests and traces run through a provider's matching rules."""

@@ -1,0 +1,112 @@
+"""Read request bodies from a file, one at a time."""
+
+import json
+import math
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from costmodel.errors import InputError
+from costmodel.prefix.shapes import Body, Prompt, prompt_of
+from costmodel.usage.formats import parts_of, reporting
+from costmodel.usage.logs.layouts import dig
+from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
+from costmodel.usage.logs.responses import first, model_of, passes_of
+from costmodel.usage.request import Findings
+from costmodel.usage.streams import files_under
+from costmodel.usage.times import EARLIEST, read_time
+
+
+@dataclass(frozen=True)
+class Request:
+    where: str
+    prompt: Prompt
+    body: Body
+    time: float
+    """Seconds since 1970, or since the start of the file. NaN if there is none."""
+    is_start: bool
+    """Whether `time` is when it was sent. A recorder's stamp comes after the reply, so calls cannot overlap."""
+    total: int | None
+    """The recorded length of the prompt. The recorded cache counts are never kept."""
+    output: int
+    response: Body
+
+
+def records_in(source: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
+    """Each JSON record under a path or in a list, with its place. Only a half-written last line is skipped."""
+    if not isinstance(source, str | os.PathLike):
+        items = [source] if isinstance(source, dict) else source
+        yield from ((f"request {number}", record) for number, record in enumerate(items, 1))
+        return
+    for path in files_under(source):
+        failure = Findings()
+        with reporting(path, failure):
+            for name, _, raw in parts_of(path):
+                stream = as_utf8(raw)
+                if is_document(stream):
+                    yield from ((f"{name}, record {n}", record) for n, record in enumerate(documents(stream), 1))
+                else:
+                    yield from _lines(name, stream, findings)
+        if failure.problems:
+            raise InputError(failure.problems[0])
+
+
+def _lines(name: str, stream: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
+    number = 0
+    for buffer, size, unfinished in blocks(stream):
+        for line in buffer[: size - 1].split(b"\n"):
+            number += 1
+            if not line.strip():
+                continue
+            try:
+                record = msgspec.json.decode(line)
+            except RecursionError:
+                raise InputError(f"line {number}: {TOO_DEEP}") from None
+            except (msgspec.DecodeError, UnicodeError) as error:
+                if not unfinished or number == 1:
+                    raise InputError(f"line {number} is not JSON ({error})") from None
+                findings.problem(f"{name}, line {number}: the last line is half-written, and was skipped.")
+            else:
+                yield f"{name}, line {number}", record
+
+
+def requests_in(records: Iterable[tuple[str, Any]]) -> Iterator[Request]:
+    for where, record in records:
+        try:
+            yield _request(where, record)
+        except (ValueError, msgspec.DecodeError) as error:
+            raise InputError(f"{where}: {error}.") from None
+
+
+def _request(where: str, record: Any) -> Request:
+    if not isinstance(record, dict):
+        raise InputError("it is not a JSON object")
+    body = next((record[key] for key in ("request", "body", "params") if record.get(key)), record)
+    body = json.loads(body) if isinstance(body, str) else body
+    response = record["response"] if isinstance(record.get("response"), dict) else {}
+    named = isinstance(body, dict) and first([body], ("model", "modelId"))
+    prompt = prompt_of(body, str(named or model_of([{"url": record.get("url")}]) or model_of([response])))
+    if not prompt.blocks:
+        raise InputError("the request has no content")
+    sent = record.get("time", record.get("timestamp"))
+    relative = isinstance(sent, int | float) and 0 <= sent < EARLIEST
+    time = float(sent) if relative else read_time(record.get("recorded_at") if sent is None else sent).seconds  # type: ignore[arg-type]
+    usage = record.get("usage") or response.get("usage") or response.get("usageMetadata")
+    total, output = _recorded(usage) if isinstance(usage, dict) else (None, 0)
+    return Request(where, prompt, body, time, sent is not None and not math.isnan(time), total, output, response)
+
+
+def _recorded(usage: Body) -> tuple[int | None, int]:
+    if usage.keys() == {"totalTokenCount"}:
+        return int(usage["totalTokenCount"]), 0
+    steps, _ = passes_of([usage], "")
+    counts = steps[0][1] if steps else (0, 0, 0)
+    return int(sum(counts[:-2])) or None, int(counts[-2])
+
+
+def reply_text(response: Body) -> str:
+    text = dig(response, ["choices", "0", "message", "content"])
+    return text if isinstance(text, str) else ""
