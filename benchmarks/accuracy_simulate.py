@@ -33,7 +33,11 @@ def pairs(folder: Path) -> Iterator[tuple[str, Path, float, float]]:
         if recorded[0] and len(billed) == len(records):
             continue
         calls = costmodel.simulate(path, calls=True).calls or ()
-        kept = [(request, call) for request, call, (_, r) in zip(requests_in(records), calls, records, strict=True) if r in billed]
+        kept = [
+            (request, call)
+            for request, call, (_, r) in zip(requests_in(records), calls, records, strict=True)
+            if r in billed
+        ]
         for (request, call), read in zip(kept, recorded, strict=True):
             yield family(request.prompt.model), path, read, call["cache_read"]
 

@@ -82,3 +82,9 @@ def _row_html(cells: Sequence[str], tag: str, labels: int) -> str:
     sides = ("left" if i < labels else "right" for i in range(len(cells)))
     inner = (f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for c, s in zip(cells, sides, strict=True))
     return f"<tr>{''.join(inner)}</tr>"
+
+
+def spreadsheet_text(cell: object) -> object:
+    """Keep a spreadsheet from running a CSV cell's text as a formula."""
+    risky = isinstance(cell, str) and cell.lstrip()[:1] in ("=", "+", "-", "@")
+    return f"'{cell}" if risky else cell

@@ -9,7 +9,7 @@ shared:
   - &catalogues {source: *genai, checked: 2027-01-02, confidence: two catalogues}
   - &secondary {source: *genai, checked: 2027-01-02, confidence: secondary}
   - &long [{over: 272000, input: 2x, output: 1.5x}]
-  - &settings {parallel_tool_calls: tools, output_format: system, effort: tools, verbosity: tools}
+  - &settings {cache_key: tools, parallel_tool_calls: tools, output_format: system, effort: tools, verbosity: tools}
   # Before GPT-5.6 the cache is automatic, writes are free and entries fade rather than expire.
   - &in-memory
     source: *guide

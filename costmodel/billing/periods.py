@@ -1,6 +1,6 @@
 """Days and months in the user's time zone."""
 
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 import numpy as np
@@ -34,3 +34,21 @@ def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
 
 def _name(time: float, period: str, zone: tzinfo) -> str:
     return "" if time != time else datetime.fromtimestamp(time, zone).isoformat()[: PERIODS[period]]
+
+
+def parse_period(text: str, name: str) -> tuple[str, str]:
+    """The first and last day of `2026-09`, `2026-09-15` or `2026-09-01..2026-09-15`."""
+    first, _, last = str(text).strip().partition("..")
+    try:
+        start, end = (date.fromisoformat(side if len(side) > 7 else f"{side}-01") for side in (first, last or first))
+    except ValueError:
+        raise InputError(f"{name}: write {text!r} like 2026-09, 2026-09-15 or 2026-09-01..2026-09-15.") from None
+    if len(last or first) <= 7:
+        end = next_month(end) - timedelta(1)
+    if end < start:
+        raise InputError(f"{name}: {text} ends before it starts.")
+    return str(start), str(end)
+
+
+def next_month(day: date) -> date:
+    return date(day.year + day.month // 12, day.month % 12 + 1, 1)

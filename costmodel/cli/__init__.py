@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from costmodel.cli import catalog, lab, prefix, replay, scenario, usage
+from costmodel.cli import catalog, finance, lab, prefix, replay, scenario, usage
 from costmodel.display import to_text
 from costmodel.errors import InputError
 
@@ -30,6 +30,11 @@ for command in (
     prefix.simulate,
     prefix.diff,
     prefix.breakpoints,
+    finance.reconcile,
+    finance.variance,
+    finance.forecast,
+    finance.showback,
+    finance.report,
 ):
     app.command()(command)
 

@@ -55,7 +55,8 @@ class Placement(Shown):
                 *self.current.evidence(),
             ]
         grid = Grid(["breakpoint after", "lifetime"], list(self.breakpoints.items()), labels=2)
-        verdict = f"{'These breakpoints' if self.breakpoints else 'No breakpoints at all'} would cost {best}, against {now} now."
+        subject = "These breakpoints" if self.breakpoints else "No breakpoints at all"
+        verdict = f"{subject} would cost {best}, against {now} now."
         return [verdict, *[grid] * bool(self.breakpoints), self.proposed.bucket_grid(), *self.proposed.evidence()]
 
 
@@ -78,7 +79,7 @@ def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[P
         )
     notes = [
         ESTIMATES,
-        "Only the proposed breakpoints are written. At OpenAI that is explicit mode, with earlier markers left in the history.",
+        "Only these breakpoints are written. At OpenAI, use explicit mode and leave old markers in place.",
     ]
     notes += [f"Only the first {MAX_REQUESTS:,} requests are used."] * (next(requests, None) is not None)
     current = settle(tally.ledger())

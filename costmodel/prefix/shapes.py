@@ -19,6 +19,7 @@ SETTINGS = {
     "thinking": ("thinking", "additionalModelRequestFields.thinking"),
     "effort": ("output_config.effort", "reasoning.effort", "reasoning_effort"),
     "output_format": ("output_config.format", "output_format", "text.format", "response_format"),
+    "cache_key": ("prompt_cache_key",),
     "verbosity": ("text.verbosity", "verbosity"),
     "parallel_tool_calls": ("parallel_tool_calls",),
 }

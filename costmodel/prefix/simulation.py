@@ -130,8 +130,8 @@ def _trace_table(trace: Trace, matched: Array, each: list[Rules], ttls: list[flo
     numbers, modes, hypothetical = {OUTPUT: trace.output, READ: np.zeros(len(matched))}, [], False
     for code, (rules, seconds) in enumerate(zip(each, ttls, strict=True)):
         usable = [offer for offer in rules.sold if not offer.rule.storage]
-        managed = (
-            (rules.forced is not None and rules.forced.sold_as == AUTO) or (usable[0].sold_as == AUTO and not rules.forced)
+        managed = (rules.forced is not None and rules.forced.sold_as == AUTO) or (
+            usable[0].sold_as == AUTO and not rules.forced
         )
         offer = choose(usable[:1] if managed else usable, seconds, rules.model, hypothetical=True)
         own = trace.models.codes == code

@@ -20,7 +20,7 @@ from costmodel.replay.traffic import check_replayable, start_times
 from costmodel.units import DAY, MONTH, format_amount, format_duration, format_money, parse_number, plural
 from costmodel.usage.bills import Keys, check_keys, keys_of
 from costmodel.usage.request import Options, split_options
-from costmodel.usage.sources import load
+from costmodel.usage.sources import Usage, load
 
 RECORDED = "as recorded"
 PING_LIMITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 48)
@@ -140,7 +140,12 @@ def advise(
 ) -> Advice:
     """Rank no cache, each lifetime and keep-alive. Segments are by model and agent unless `by` names tags."""
     reading, pricing = split_options(options)
-    usage, tariff = load(source, keys_of(by or ()), **reading), open_tariff(**pricing)
+    breaks = None if break_rate is None else parse_number(break_rate, "break_rate", high=1)
+    tariff = open_tariff(**pricing)
+    return advice_on(load(source, keys_of(by or ()), **reading), tariff, by, breaks)
+
+
+def advice_on(usage: Usage, tariff: Tariff, by: Keys | None = None, breaks: float | None = None) -> Advice:
     table = usage.table
     check_replayable(table)
     keys = keys_of(by) if by is not None else ("model", *(["agent"] if "agent" in table.labels else []))
@@ -148,7 +153,6 @@ def advise(
     ledger = Ledger(tariff)
     columns = [ledger.key_column(name, table) for name in keys]
     segment, leaders = group_rows(np.zeros(table.size, bool), *(column.codes for column in columns))
-    breaks = None if break_rate is None else parse_number(break_rate, "break_rate", high=1)
     scores = _Scores.of(table, tariff, segment, len(leaders), breaks)
 
     ledger.add(table)

@@ -29,7 +29,7 @@ from costmodel.replay.traffic import (
 )
 from costmodel.units import format_amount, format_moment, format_money, format_rough_duration
 from costmodel.usage.request import Options, split_options
-from costmodel.usage.sources import load
+from costmodel.usage.sources import Usage, load
 
 CAUSES = ("cold_start", "expired", "prefix_changed", "model_switch", "compaction", "race", "below_minimum", "unknown")
 COLD, EXPIRED, CHANGED, SWITCH, COMPACTION, RACE, SHORT, UNKNOWN = range(len(CAUSES))
@@ -118,7 +118,11 @@ class Explanation(Shown):
 def explain(source: Any, top: int = 10, **options: Unpack[Options]) -> Explanation:
     """Calls, lost tokens and extra money for each cause, and the `top` costliest misses. New content is not waste."""
     reading, pricing = split_options(options)
-    usage, tariff = load(source, **reading), open_tariff(**pricing)
+    tariff = open_tariff(**pricing)
+    return explanation_of(load(source, **reading), tariff, top)
+
+
+def explanation_of(usage: Usage, tariff: Tariff, top: int = 10) -> Explanation:
     table = usage.table
     check_replayable(table)
     traffic = traffic_by_model(table, tariff)

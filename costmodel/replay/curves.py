@@ -1,6 +1,6 @@
 """What the lab draws of a log: its gaps, and its cost against lifetime and ping limit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,7 @@ class Explorer:
 
     models: list[ModelCosts]
     recorded: Array
+    _known: dict[Any, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, tariff: Tariff) -> "Explorer":
@@ -30,12 +31,14 @@ class Explorer:
 
     def cost(self, ttl: float, pings: int = 0, reading: Reading = "likely") -> float:
         """A lifetime that is not sold is priced as the shortest that covers it. Managed caches stay as recorded."""
+        if (key := (ttl, pings, reading)) in self._known:
+            return self._known[key]
         policies = {}
         for model in self.models:
             if timed := [offer for offer in model.offered() if offer.sold_as != AUTO]:
                 offer = choose(timed, ttl, model.traffic.listing.id, hypothetical=True)
                 policies[model.traffic.listing.id] = Policy(offer, pings * offer.rule.renews)
-        return float(total_under(self.models, self.recorded, policies, reading)[0])
+        return self._known.setdefault(key, float(total_under(self.models, self.recorded, policies, reading)[0]))
 
     def lifetimes(self) -> dict[str, float]:
         return {

@@ -1,0 +1,1 @@
+"""Charts as plain plotly specifications, each with the table behind it."""

@@ -1,0 +1,267 @@
+"""Set our bill against the provider's cost export."""
+
+import os
+from collections import defaultdict
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta, timezone
+from decimal import Decimal
+from typing import Any, Unpack
+
+from costmodel.billing.bill import NO_LABEL, Bill, settle
+from costmodel.billing.caveats import Caveat
+from costmodel.billing.ledger import Ledger
+from costmodel.billing.periods import time_zone
+from costmodel.catalog.buckets import SEARCHES, is_write
+from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.errors import InputError
+from costmodel.files import PathLike
+from costmodel.finance.invoices import ANY_WRITE, Charge, Invoice, read_invoice
+from costmodel.units import format_amount, format_money, plural
+from costmodel.usage.bills import ledger_of
+from costmodel.usage.request import Options, split_options
+
+ALL_MODELS, WEB_SEARCH = "all models", "web search"
+MATCHES = "matches"
+Key = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Line:
+    """`difference` is invoiced minus computed. It is `quantity` plus `rate` where the invoice shows its counts."""
+
+    day: str
+    model: str
+    computed: Decimal | None
+    invoiced: Decimal
+    difference: Decimal
+    tolerance: Decimal
+    status: str
+    quantity: Decimal | None = None
+    rate: Decimal | None = None
+    bucket: str | None = None
+    buckets: tuple["Line", ...] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Reconciliation(Shown):
+    computed: Decimal
+    invoiced: Decimal
+    lines: tuple[Line, ...]
+    findings: tuple[str, ...]
+    bill: Bill
+
+    @property
+    def matches(self) -> bool:
+        return all(line.status == MATCHES for line in self.lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        evidence = ("currency", "tz", "unpriced", "problems", "assumptions", "prices_version")
+        totals = {"computed": self.computed, "invoiced": self.invoiced, "difference": self.invoiced - self.computed}
+        details = {"matches": self.matches, "lines": [asdict(line) for line in self.lines], "findings": self.findings}
+        return totals | details | {name: value for name, value in self.bill.to_dict().items() if name in evidence}
+
+    def verdict(self) -> str:
+        ours, theirs = (format_money(amount, self.bill.currency) for amount in (self.computed, self.invoiced))
+        off = sum(line.status != MATCHES for line in self.lines)
+        agreement = (
+            f"{off:,} of {plural(len(self.lines), 'line')} do not match."
+            if off
+            else "Every line matches within the invoice's rounding."
+        )
+        return f"We compute {ours} and the provider invoiced {theirs}. {agreement}"
+
+    def blocks(self) -> list[Block]:
+        shown = [
+            part
+            for line in self.lines
+            for part in (line, *(b for b in line.buckets if b.status != MATCHES and "differ" in line.status))
+        ]
+        rows = [
+            [line.day or NO_LABEL, f"  {line.bucket}" if line.bucket else line.model or NO_LABEL, line.status]
+            + [
+                "" if n is None else format_amount(n)
+                for n in (line.computed, line.invoiced, line.difference, line.quantity, line.rate)
+            ]
+            for line in shown
+        ]
+        header = ["day", "model", "status", "computed", "invoiced", "difference", "from quantity", "from rate"]
+        return [self.verdict(), Grid(header, rows, labels=3), Notes("Findings", self.findings), *self.bill.evidence()]
+
+
+def reconcile(source: Any, invoice: PathLike, tz: str | None = None, **options: Unpack[Options]) -> Reconciliation:
+    """Our bill against a cost export, by day and model. The currency and the days follow the invoice."""
+    theirs = read_invoice(invoice)
+    currency = _currency(theirs, options.get("currency"), invoice)
+    options = options | {"currency": currency}
+    own_zone = (
+        datetime.fromtimestamp(0, timezone(timedelta(seconds=theirs.offset))).isoformat()[-6:].replace("+00:00", "UTC")
+    )
+    zone = tz or own_zone
+    counted = ledger_of(invoice, ["day", "model"], zone, **split_options(options)[1]) if theirs.has_usage else None
+    if not theirs.charges:
+        theirs = replace(theirs, charges=_reported(counted, invoice))
+    ours = ledger_of(source, ["day", "model"], zone, **options)
+    bill, lines = settle(ours), _lines(ours, theirs, counted)
+    findings = [f"The invoice's currency is {currency}, so the {currency} price list is used."] * (currency != "USD")
+    offsets = {datetime.fromtimestamp(c.start, time_zone(zone)).utcoffset() for c in theirs.charges if not counted}
+    if offsets - {timedelta(seconds=theirs.offset)} and any(line.status != MATCHES for line in lines):
+        findings.append(f"Day boundary mismatch: the invoice's days are in {own_zone}, not {zone}. Leave out --tz.")
+    elif ours.caveats[Caveat.CROSSES_DAYS]:
+        findings.append(f"Day boundary mismatch: the usage is summed over days that are not the invoice's ({zone}).")
+    elif _cancels_across_days(lines):
+        findings.append(
+            "Day boundary mismatch: each model's total matches, but not its days."
+            + _likely_zone(source, theirs, options)
+        )
+    invoiced = sum((charge.amount for charge in theirs.charges), Decimal(0))
+    return Reconciliation(bill.cost or Decimal(0), invoiced, lines, tuple(findings), replace(bill, groups=()))
+
+
+def _currency(invoice: Invoice, asked: str | None, path: PathLike) -> str:
+    found = sorted({charge.currency for charge in invoice.charges}) or ["USD"]
+    if len(found) > 1:
+        raise InputError(f"{path}: currency mismatch: it mixes {' and '.join(found)}. Split it by currency.")
+    if asked and asked.upper() != found[0]:
+        raise InputError(f"Currency mismatch: {path} is in {found[0]}, not {asked.upper()}. Use --currency {found[0]}.")
+    return found[0]
+
+
+def _reported(counted: Ledger | None, path: PathLike) -> list[Charge]:
+    """A gateway's activity log is its own invoice."""
+    groups = [group for group in settle(counted).groups if group.reported_cost is not None] if counted else []
+    if not groups:
+        raise InputError(f"{path} holds no costs. Give the provider's cost export, not its usage export.")
+    return [
+        Charge(
+            datetime.fromisoformat(group.keys["day"]).replace(tzinfo=UTC).timestamp()
+            if group.keys["day"]
+            else float("nan"),
+            group.keys["model"],
+            "",
+            round(Decimal(repr(group.reported_cost)), 12),
+            "USD",
+            rows=group.reported_rows,
+        )
+        for group in groups
+    ]
+
+
+def _lines(ours: Ledger, invoice: Invoice, counted: Ledger | None) -> tuple[Line, ...]:
+    catalog = ours.tariff.catalog
+    zone = timezone(timedelta(seconds=invoice.offset))
+    by_model = any(charge.model for charge in invoice.charges)
+    searches_apart = any(charge.bucket == SEARCHES and not charge.model for charge in invoice.charges)
+    lumps_writes = any(charge.bucket == ANY_WRITE for charge in invoice.charges)
+
+    def place(day: str, model: str, bucket: str) -> tuple[Key, str]:
+        name = WEB_SEARCH if bucket == SEARCHES and searches_apart else model if by_model else ALL_MODELS
+        return (day, name), ANY_WRITE if lumps_writes and is_write(bucket) else bucket
+
+    def sides(ledger: Ledger | None) -> dict[Key, dict[str, "_Side"]]:
+        found: dict[Key, dict[str, _Side]] = defaultdict(lambda: defaultdict(_Side))
+        for group in settle(ledger).groups if ledger else ():
+            for name, amount in (group.tokens | group.meters).items():
+                key, bucket = place(group.keys["day"], group.keys["model"], name)
+                found[key][bucket].add(group.costs.get(name), amount)
+        return found
+
+    computed, repriced, invoiced = sides(ours), sides(counted), sides(None)
+    for charge in invoice.charges:
+        dated = charge.start == charge.start
+        match = catalog.find(charge.model, charge.start if dated else ours.tariff.moment)
+        day = datetime.fromtimestamp(charge.start, zone).date().isoformat() if dated else ""
+        key, bucket = place(day, match.listing.id if match else charge.model, charge.bucket)
+        invoiced[key][bucket].add(charge.amount, charge.quantity, charge.rows)
+    keys = sorted(computed.keys() | invoiced.keys())
+    return tuple(
+        _line(key, computed[key], invoiced[key], repriced[key] if counted else None, invoice.rounding) for key in keys
+    )
+
+
+@dataclass
+class _Side:
+    cost: Decimal | None = Decimal(0)
+    quantity: float | None = 0
+    rows: int = 0
+
+    def add(self, cost: Decimal | None, quantity: float | None, rows: int = 1) -> "_Side":
+        self.cost = None if cost is None or self.cost is None else self.cost + cost
+        self.quantity = None if quantity is None or self.quantity is None else self.quantity + quantity
+        self.rows += rows
+        return self
+
+
+def _total(sides: dict[str, _Side]) -> _Side:
+    total = _Side()
+    for side in sides.values():
+        total.add(side.cost, side.quantity, side.rows)
+    return total
+
+
+def _line(
+    key: Key, ours: dict[str, _Side], theirs: dict[str, _Side], repriced: dict[str, _Side] | None, rounding: Decimal
+) -> Line:
+    buckets = []
+    for name in dict.fromkeys([*ours, *theirs]) if theirs and "" not in theirs else ():
+        own, billed = ours.get(name, _Side()), theirs.get(name, _Side())
+        at_our_rate = billed.cost if not own.quantity else None
+        if own.cost is not None and own.quantity and billed.quantity is not None:
+            at_our_rate = own.cost * Decimal(repr(billed.quantity)) / Decimal(repr(own.quantity))
+        buckets.append(replace(_compared(key, own, billed, at_our_rate, rounding), bucket=name))
+    own, billed = _total(ours), _total(theirs)
+    at_our_rate = _total(repriced).cost if repriced is not None else None
+    if buckets and own.cost is not None and all(line.quantity is not None for line in buckets):
+        at_our_rate = own.cost + sum(line.quantity or 0 for line in buckets)
+    # A bucket too small to round to a cent may be missing from the invoice altogether.
+    billed.rows += sum(name not in theirs for name in ours) * bool(buckets)
+    line = _compared(key, own, billed, at_our_rate, rounding)
+    differs = line.status == MATCHES and any(bucket.status != MATCHES for bucket in buckets)
+    return replace(line, buckets=tuple(buckets), status="buckets differ" if differs else line.status)
+
+
+def _compared(key: Key, ours: _Side, theirs: _Side, at_our_rate: Decimal | None, rounding: Decimal) -> Line:
+    """`at_our_rate` is the provider's quantities at our prices."""
+    invoiced, tolerance = theirs.cost or Decimal(0), rounding * max(theirs.rows, 1)
+    difference = invoiced - (ours.cost or 0)
+    if ours.cost is None:
+        return Line(*key, None, invoiced, difference, tolerance, "unpriced")
+    status = "differs" if ours.rows and theirs.rows else "only in usage" if ours.rows else "only on invoice"
+    split = (None, None) if at_our_rate is None else (at_our_rate - ours.cost, invoiced - at_our_rate)
+    return Line(
+        *key, ours.cost, invoiced, difference, tolerance, MATCHES if abs(difference) <= tolerance else status, *split
+    )
+
+
+def _cancels_across_days(lines: tuple[Line, ...]) -> bool:
+    differences: dict[str, Decimal] = defaultdict(Decimal)
+    tolerances: dict[str, Decimal] = defaultdict(Decimal)
+    for line in lines:
+        differences[line.model] += line.difference
+        tolerances[line.model] += line.tolerance
+    daily = any(abs(line.difference) > line.tolerance for line in lines)
+    return daily and all(abs(differences[model]) <= tolerances[model] for model in differences)
+
+
+def _likely_zone(source: Any, invoice: Invoice, options: Options) -> str:
+    """Try each whole-hour offset on hourly sums."""
+    if not all(isinstance(item, str | os.PathLike) for item in (source if isinstance(source, list) else [source])):
+        return ""
+    hours = [g for g in settle(ledger_of(source, ["hour"], "UTC", **options)).groups if g.keys["hour"]]
+    billed: dict[Any, float] = defaultdict(float)
+    for charge in (charge for charge in invoice.charges if charge.start == charge.start):
+        billed[datetime.fromtimestamp(charge.start + invoice.offset, UTC).date()] += float(charge.amount)
+
+    def misfit(offset: int) -> float:
+        left = billed.copy()
+        for group in hours:
+            left[(datetime.fromisoformat(group.keys["hour"]) + timedelta(hours=offset)).date()] -= float(
+                group.cost or 0
+            )
+        return sum(map(abs, left.values()))
+
+    fitting = [offset for offset in range(-12, 15) if misfit(offset) <= float(invoice.rounding) * len(invoice.charges)]
+    return (
+        f" The days fit a time zone of UTC{' to UTC'.join(dict.fromkeys(f'{n:+}' for n in (fitting[0], fitting[-1])))}."
+        if fitting
+        else ""
+    )
