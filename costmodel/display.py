@@ -5,13 +5,29 @@ from dataclasses import dataclass
 from html import escape
 
 
-@dataclass(frozen=True)
-class Grid:
+class Shown:
+    """A result that displays the same blocks everywhere."""
+
+    def blocks(self) -> "list[Block]":
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return to_text(self.blocks())
+
+    def _repr_html_(self) -> str:
+        return to_html(self.blocks())
+
+
+@dataclass(frozen=True, repr=False)
+class Grid(Shown):
     """A small table of finished text. The first `labels` columns are words, the rest figures."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     labels: int = 1
+
+    def blocks(self) -> "list[Block]":
+        return [self]
 
 
 @dataclass(frozen=True)
@@ -21,19 +37,6 @@ class Notes:
 
 
 Block = str | Grid | Notes
-
-
-class Shown:
-    """A result that displays the same blocks everywhere."""
-
-    def blocks(self) -> list[Block]:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return to_text(self.blocks())
-
-    def _repr_html_(self) -> str:
-        return to_html(self.blocks())
 
 
 def to_text(blocks: Iterable[Block]) -> str:

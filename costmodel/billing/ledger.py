@@ -1,6 +1,5 @@
 """Sums of usage for each group and rate card. Ledgers add, so a log of any size streams through one."""
 
-import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,12 +8,13 @@ import numpy as np
 
 from costmodel.billing.caveats import SENTENCES, Caveat
 from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT
-from costmodel.billing.periods import PERIODS, period_labels, time_zone
+from costmodel.billing.periods import PERIODS, parse_period, period_labels, time_zone
 from costmodel.billing.rates import assign_cards
 from costmodel.billing.table import Array, Labels, Table, group_rows
 from costmodel.catalog.buckets import UNCACHED, UNSPLIT_WRITE
 from costmodel.catalog.cards import Card
 from costmodel.catalog.tariff import Tariff
+from costmodel.errors import InputError
 from costmodel.units import plural
 
 Key = tuple[str, ...]
@@ -28,8 +28,6 @@ class Ledger:
     tz: str = "UTC"
     lines: dict[tuple[Key, Card], Sums] = field(default_factory=dict)
     caveats: Counter[Caveat] = field(default_factory=Counter)
-    first: float = math.inf
-    last: float = -math.inf
     columns: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -55,9 +53,6 @@ class Ledger:
             self.post(tuple(text[i] for text in texts), cards[position], {name: sums[name][i] for name in sums})
         self._note_caveats(table, positions, cards)
         self.columns |= table.labels.keys()
-        time = table.number("time")
-        self.first = float(np.fmin.reduce(time, initial=self.first))
-        self.last = float(np.fmax.reduce(_last_second(table), initial=self.last))
         return self
 
     def merge(self, other: "Ledger") -> "Ledger":
@@ -65,7 +60,6 @@ class Ledger:
             self.post(key, card, sums)
         self.caveats += other.caveats
         self.columns |= other.columns
-        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
         self.notes += other.notes
         self.problems += other.problems
         return self
@@ -79,6 +73,16 @@ class Ledger:
             if keep is None or keep(named):
                 result.post(tuple(named[name] for name in by), card, sums)
         return result
+
+    def within(self, period: str, name: str, by: Sequence[str] = ()) -> "Ledger":
+        """The part of a daily ledger that falls in a period. `name` is the option that gave it."""
+        first, last = parse_period(period, name)
+        part = self.regrouped(by, lambda keys: first <= keys["day"] <= last)
+        if not part.lines:
+            days = sorted(filter(None, {key[0] for key, _ in self.regrouped(["day"]).lines}))
+            covered = f"It runs from {days[0]} to {days[-1]}." if days else "Its rows have no times."
+            raise InputError(f"{name}: the usage has nothing in {period}. {covered}")
+        return part
 
     def assumptions(self) -> list[str]:
         counts = sorted(self.caveats.items())

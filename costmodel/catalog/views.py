@@ -213,4 +213,4 @@ def _source(row: Row) -> str:
 def _range(values: list[float | None], unit: str) -> str:
     known = sorted(value for value in values if value is not None)
     ends = dict.fromkeys(f"{value:,.4g}{unit}" if unit else f"{value:,}" for value in known[:1] + known[-1:])
-    return ", or ".join(filter(None, [" to ".join(ends), "unknown" * (None in values)]))
+    return ", or ".join(filter(None, [" to ".join(ends), ("unknown" if None in values else "")]))

@@ -75,7 +75,8 @@ def cost_by_gap(comparison: Comparison, in_tokens: bool = False) -> Plot:
         name, (x0, x1) = sold[winners[start]].name, _GAPS[[start, stop]]
         fill = {"fillcolor": colour(name), "opacity": 0.2 if "+" in name else 0.4, "line": {"width": 0}}
         shapes.append({"type": "rect", "yref": "paper", "x0": x0, "x1": x1, "y0": 0, "y1": 0.08, **fill})
-        text = name.replace(" + keep-alive", " + pings") + " wins" * (stop - start > 16) if stop - start > 6 else ""
+        short = name.replace(" + keep-alive", " + pings")
+        text = f"{short} wins" if stop - start > 2 * len(short) + 8 else short if stop - start > len(short) else ""
         notes.append({"text": text, "x": np.log10(x0 * x1) / 2, "yref": "paper", "y": 0.005, "showarrow": False})
     data = [line(name, _GAPS, values) for name, values in curves.items()]
     if gap := comparison.best.scenario.gap:
@@ -111,7 +112,7 @@ def savings_heatmap(
         data.append(point("you", here[x], here[y]) | {"textfont": {"color": "#222"}, "cliponaxis": True})
     axes = {}
     for axis, name, title, values in (("xaxis", x, x_title, xs), ("yaxis", y, y_title, ys)):
-        title += " (unsold ones are hypothetical)" * (name == "ttl")
+        title += " (unsold ones are hypothetical)" if name == "ttl" else ""
         base = duration_axis(title) if name in ("ttl", "gap") else titled(title, type="log", dtick=1)
         axes[axis] = base | {"range": np.log10(values[[0, -1]]), "showgrid": False}
     table = {x: np.tile(xs, len(ys)), y: np.repeat(ys, len(xs))}

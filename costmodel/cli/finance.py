@@ -7,6 +7,8 @@ from costmodel.cli.options import By, Columns, Currency, Fx, Json, On, Paths, Pr
 from costmodel.cli.output import arguments, emit
 from costmodel.display import to_text
 
+Period = Annotated[str | None, text("Only this month, day or FIRST..LAST.", "PERIOD")]
+
 
 def reconcile(
     paths: Paths,
@@ -68,6 +70,7 @@ def forecast(
 def showback(
     paths: Paths,
     by: By = "team",
+    period: Period = None,
     teams: Teams = None,
     tz: Tz = "UTC",
     columns: Columns = None,
@@ -90,7 +93,7 @@ def report(
         Path, text("An .html page, an .xlsx workbook, or a .csv in FOCUS columns.", "FILE", "-o", "--output")
     ],
     by: By = "",
-    period: Annotated[str | None, text("Only this month, day or FIRST..LAST.", "PERIOD")] = None,
+    period: Period = None,
     teams: Teams = None,
     tz: Tz = "UTC",
     thread: Thread = None,

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from costmodel.billing.bill import Bill, settle
 from costmodel.billing.ledger import Ledger
+from costmodel.billing.periods import parse_period
 from costmodel.display import Block, Grid, Shown
 from costmodel.errors import InputError
 from costmodel.finance.rounding import rounded_parts
@@ -43,7 +44,7 @@ class Showback(Shown):
             shown.append(_summed(f"{len(rest):,} others", by, rest))
         rows = [
             [*share.keys.values(), f"{share.requests:,.0f}"]
-            + ["unpriced" if share.cost is None else f"{share.cost:,}" + " + unpriced" * (not share.complete)]
+            + ["unpriced" if share.cost is None else f"{share.cost:,}" + (" + unpriced" if not share.complete else "")]
             + ["" if share.savings is None else f"{share.savings:,}"]
             for share in (*shown, _summed("total", by, self.shares))
         ]
@@ -59,11 +60,16 @@ def _summed(name: str, by: list[str], shares: tuple[Share, ...]) -> Share:
     return Share(keys, sum(share.requests for share in shares), cost, savings, all(share.complete for share in shares))
 
 
-def showback(source: Any, by: Keys = "team", tz: str = "UTC", **options: Unpack[Options]) -> Showback:
+def showback(
+    source: Any, by: Keys = "team", tz: str = "UTC", period: str | None = None, **options: Unpack[Options]
+) -> Showback:
     """Spend by any tag, largest first. `teams=FILE` maps keys or projects to the tag `team`."""
     if not keys_of(by):
         raise InputError("by must name a tag.")
-    return showback_of(ledger_of(source, by, tz, **options))
+    if period is None:
+        return showback_of(ledger_of(source, by, tz, **options))
+    parse_period(period, "period")
+    return showback_of(ledger_of(source, [*keys_of(by), "day"], tz, **options).within(period, "period", keys_of(by)))
 
 
 def showback_of(ledger: Ledger) -> Showback:

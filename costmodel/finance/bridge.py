@@ -13,7 +13,6 @@ from costmodel.billing.ledger import Ledger
 from costmodel.billing.periods import parse_period
 from costmodel.catalog.buckets import METERS, STORAGE, is_billable, is_input
 from costmodel.display import Block, Grid, Shown
-from costmodel.errors import InputError
 from costmodel.finance.rounding import rounded_parts
 from costmodel.usage.bills import ledger_of
 from costmodel.usage.request import Options
@@ -80,7 +79,7 @@ def variance(source: Any, before: str, after: str, tz: str = "UTC", **options: U
 
 def variance_of(ledger: Ledger, before: str, after: str) -> Variance:
     """Cost is a product of five factors. Each gets its mean effect over every order of changing them (Shapley)."""
-    parts = [_within(ledger, period, name) for name, period in (("before", before), ("after", after))]
+    parts = [ledger.within(period, name) for name, period in (("before", before), ("after", after))]
     by_tokens = bool(ledger.caveats[Caveat.NO_REQUEST_COUNT])
     old, new = (_Sums(part, by_tokens) for part in parts)
     effects = [Decimal(0)] * len(EFFECTS)
@@ -94,20 +93,13 @@ def variance_of(ledger: Ledger, before: str, after: str) -> Variance:
                     weight * (now[i] - was[i]) * math.prod(pair[pick] for pair, pick in zip(others, picks, strict=True))
                 )
     both = parts[0].regrouped([]).merge(Ledger(ledger.tariff, lines=parts[1].lines))
-    both.notes = [*both.notes, *["Without request counts, volume and mix are measured in tokens."] * by_tokens]
+    both.notes = [
+        *both.notes,
+        *(["Without request counts, volume and mix are measured in tokens."] if by_tokens else []),
+    ]
     totals = [sum(sums.costs.values(), Decimal(0)) for sums in (old, new)]
     exact = rounded_parts(effects, 14, round(totals[1] - totals[0], 14))
     return Variance((before, after), totals[0], totals[1], dict(zip(EFFECTS, exact, strict=True)), settle(both))
-
-
-def _within(ledger: Ledger, period: str, name: str) -> Ledger:
-    first, last = parse_period(period, name)
-    part = ledger.regrouped([], lambda keys: first <= keys["day"] <= last)
-    if not part.lines:
-        days = sorted(filter(None, {key[0] for key, _ in ledger.regrouped(["day"]).lines}))
-        covered = f"It runs from {days[0]} to {days[-1]}." if days else "Its rows have no times."
-        raise InputError(f"{name}: the usage has nothing in {period}. {covered}")
-    return part
 
 
 def _kind(bucket: str) -> str:

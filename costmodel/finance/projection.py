@@ -50,9 +50,8 @@ class Forecast(Shown):
         if self.budget is not None:
             day = self.runs_out[AS_NOW]
             text += f" A budget of {format_amount(self.budget)} {f'runs out on {day}' if day else 'lasts'}."
-        return (
-            f"{text} The input that matters most is {next(iter(self.sensitivity))}."
-            + " Some usage is not priced." * bool(self.base.unpriced)
+        return f"{text} The input that matters most is {next(iter(self.sensitivity))}." + (
+            " Some usage is not priced." if self.base.unpriced else ""
         )
 
     def grids(self) -> list[Block]:
@@ -60,7 +59,9 @@ class Forecast(Shown):
             [month, *(format_amount(costs[i]) for costs in self.cases.values())] for i, month in enumerate(self.months)
         ]
         rows.append(["total", *(format_amount(sum(costs)) for costs in self.cases.values())])
-        rows += [["budget runs out", *(day or "no" for day in self.runs_out.values())]] * (self.budget is not None)
+        rows += (
+            [["budget runs out", *(day or "no" for day in self.runs_out.values())]] if self.budget is not None else []
+        )
         nudges = [[name, format_amount(cost)] for name, cost in self.sensitivity.items()]
         return [Grid([self.base.currency, *self.cases], rows), Grid(["input, 10% worse", "adds"], nudges)]
 

@@ -102,7 +102,9 @@ def reconcile(source: Any, invoice: PathLike, tz: str | None = None, **options: 
         theirs = replace(theirs, charges=_reported(counted, invoice))
     ours = ledger_of(source, ["day", "model"], zone, **options)
     bill, lines = settle(ours), _lines(ours, theirs, counted)
-    findings = [f"The invoice's currency is {currency}, so the {currency} price list is used."] * (currency != "USD")
+    findings = (
+        [f"The invoice's currency is {currency}, so the {currency} price list is used."] if currency != "USD" else []
+    )
     offsets = {datetime.fromtimestamp(c.start, time_zone(zone)).utcoffset() for c in theirs.charges if not counted}
     if offsets - {timedelta(seconds=theirs.offset)} and any(line.status != MATCHES for line in lines):
         findings.append(f"Day boundary mismatch: the invoice's days are in {own_zone}, not {zone}. Leave out --tz.")

@@ -57,7 +57,7 @@ class Placement(Shown):
         grid = Grid(["breakpoint after", "lifetime"], list(self.breakpoints.items()), labels=2)
         subject = "These breakpoints" if self.breakpoints else "No breakpoints at all"
         verdict = f"{subject} would cost {best}, against {now} now."
-        return [verdict, *[grid] * bool(self.breakpoints), self.proposed.bucket_grid(), *self.proposed.evidence()]
+        return [verdict, *([grid] if self.breakpoints else []), self.proposed.bucket_grid(), *self.proposed.evidence()]
 
 
 def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[Pricing]) -> Placement:
@@ -81,7 +81,7 @@ def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[P
         ESTIMATES,
         "Only these breakpoints are written. At OpenAI, use explicit mode and leave old markers in place.",
     ]
-    notes += [f"Only the first {MAX_REQUESTS:,} requests are used."] * (next(requests, None) is not None)
+    notes += [f"Only the first {MAX_REQUESTS:,} requests are used."] if next(requests, None) is not None else []
     current = settle(tally.ledger())
     if current.cost is None:
         raise InputError(f"The requests cannot be priced: {current.unpriced[0]}. Try --model or --on.")

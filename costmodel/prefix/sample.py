@@ -47,8 +47,8 @@ def sample_requests(killers: Collection[str] = (), model: str = "claude-sonnet-4
         fields = [("order", {"type": "string"}), ("reason", {"type": "string"})]
         schema = {"type": "object", "properties": dict(fields[:: -1 if "key_order" in killers and turn % 2 else 1])}
         offered = [tool | {"input_schema": schema} for tool in tools[: 4 if "tool_list" in killers and late else 3]]
-        header = f"The time is 09:{turn:02}:17. " * ("clock" in killers)
-        header += f"Request {0x9E3779B9 * (turn + 1):x}. " * ("nonce" in killers)
+        header = f"The time is 09:{turn:02}:17. " if "clock" in killers else ""
+        header += f"Request {0x9E3779B9 * (turn + 1):x}. " if "nonce" in killers else ""
         shift = turn % 3 * ("tool_order" in killers)
         body = {
             "model": model,

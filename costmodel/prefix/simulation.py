@@ -120,7 +120,9 @@ def _run_trace(records: Records, tariff: Tariff, model: str | None, ttl: str | N
     read = reads[np.arange(len(reads)), np.searchsorted(ttls, chosen)[trace.models.codes]]
     table, _ = _trace_table(trace, read, each, chosen)
     notes = [note for own in each for note in own.notes]
-    notes += ["A trace shows no breakpoints, so any leading blocks hit, within the model's minimum."] * (not ideal)
+    notes += (
+        ["A trace shows no breakpoints, so any leading blocks hit, within the model's minimum."] if not ideal else []
+    )
     columns = {name: table.numbers[name].tolist() for name in table.billables()} if calls else {}
     listed = tuple(_tokens(dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
     return Ledger(tariff, notes=notes).add(table), {"calls": listed if calls else None, "curve": tuple(curve)}

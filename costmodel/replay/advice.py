@@ -219,8 +219,10 @@ class _Scores:
             settings = (o.rule.setting for model in present for o in model.offered() if o.name == name)
             setting = " ".join(dict.fromkeys(filter(None, settings)))
             sellers = {m.traffic.listing.provider for m in present if name in [o.name for o in m.offered()]}
-            scope = f" at {', '.join(sorted(sellers))}" * any(
-                m.traffic.listing.provider not in sellers for m in present
+            scope = (
+                f" at {', '.join(sorted(sellers))}"
+                if any(m.traffic.listing.provider not in sellers for m in present)
+                else ""
             )
             yield self._choice(rows, recorded, name, 0, setting, scope)
             if offer.rule.renews and name != AUTO:
@@ -250,5 +252,5 @@ class _Scores:
             "half, scaled up, and that on all of them.",
             "A model that does not sell a lifetime stays as recorded under it.",
         ]
-        notes += ["The log covers under a day, so no monthly figure is given."] * (self.months is None)
+        notes += ["The log covers under a day, so no monthly figure is given."] if self.months is None else []
         return notes + [note for model in self.models for note in traffic_notes(table, model.traffic)]

@@ -47,9 +47,11 @@ class Replay(Bill):
         spread = f" ({format_amount(low)} to {format_amount(high)})" if low != high else ""
         text = f"This would cost {format_money(self.cost, self.currency)}{spread}, against the recorded "
         text += f"{format_amount(recorded)}: {self.cost / recorded - 1:+.1%}."
-        text += " The range straddles the recorded cost, so the log alone does not settle it." * self.straddles
-        return text + " Some usage is not priced, so the two may not be comparable." * bool(
-            self.unpriced or self.recorded.unpriced
+        text += " The range straddles the recorded cost, so the log alone does not settle it." if self.straddles else ""
+        return text + (
+            " Some usage is not priced, so the two may not be comparable."
+            if self.unpriced or self.recorded.unpriced
+            else ""
         )
 
     def blocks(self) -> list[Block]:
@@ -140,7 +142,7 @@ def replayed_ledgers(
     """The recorded ledger, then one for each reading."""
     recorded = Ledger(tariff).add(table)
     target = tariff.catalog.require(change.model, later.moment).listing if change.model else None
-    notes = [f"Every call is priced as on {later.on}, keeping its own hour and weekday."] * later.reprices
+    notes = [f"Every call is priced as on {later.on}, keeping its own hour and weekday."] if later.reprices else []
     if target and {card.model for _, card in recorded.lines} != {target.id}:
         ratio = f"Each recorded token is taken as {change.ratio:g} (see token_ratio)."
         notes.append(f"Token counts differ between tokenizers. {ratio} Output length and quality are held equal.")

@@ -98,7 +98,7 @@ class Explanation(Shown):
         ]
         return Grid(["cause", "calls", "lost tokens", f"extra {self.recorded.currency}"], rows)
 
-    def blocks(self) -> list[Block]:
+    def event_grid(self) -> Grid:
         rows = [
             [
                 e.time,
@@ -109,9 +109,10 @@ class Explanation(Shown):
             + [f"{e.tokens:,}", format_amount(e.cost)]
             for e in self.events
         ]
-        events = [Grid(["costliest misses", "thread", "cause", "gap", "lost tokens", "extra"], rows, labels=3)] * bool(
-            rows
-        )
+        return Grid(["costliest misses", "thread", "cause", "gap", "lost tokens", "extra"], rows, labels=3)
+
+    def blocks(self) -> list[Block]:
+        events = [self.event_grid()] if self.events else []
         return [self.verdict(), self.cause_grid(), *events, *self.recorded.evidence()]
 
 

@@ -37,7 +37,7 @@ def write(statement: Statement, path: Path) -> None:
         writer = csv.writer(file)
         for number, item in enumerate(statement.items()):
             row = _periods(item.day, zone) | _charge(item, statement) | constant
-            writer.writerows([row.keys()] * (number == 0))
+            writer.writerows([row.keys()] if number == 0 else [])
             writer.writerow(
                 format(v.normalize(), "f") if isinstance(v, Decimal) else spreadsheet_text(v) for v in row.values()
             )

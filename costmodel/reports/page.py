@@ -49,7 +49,7 @@ def _rendered(part: Block | Plot) -> dict[str, object]:
 
 def _spend(statement: Statement) -> Parts:
     daily, by_model = settle(statement.ledger.regrouped(["day"])), statement.ledger.regrouped(["model"])
-    charts = [usage.spend_by_day(daily)] * (statement.period != "undated")
+    charts = [usage.spend_by_day(daily)] if statement.period != "undated" else []
     return [*charts, showback_of(by_model).grid(_MOST_ROWS), statement.bill.bucket_grid()]
 
 
@@ -103,7 +103,10 @@ def _assumptions(statement: Statement) -> Parts:
         "Assumed": bill.assumptions,
     }
     notes = [
-        Notes(title, [*items[:_MOST_ROWS], *[f"... and {len(items) - _MOST_ROWS:,} more."] * (len(items) > _MOST_ROWS)])
+        Notes(
+            title,
+            [*items[:_MOST_ROWS], *([f"... and {len(items) - _MOST_ROWS:,} more."] if len(items) > _MOST_ROWS else [])],
+        )
         for title, items in lists.items()
     ]
     return [

@@ -76,7 +76,7 @@ def statement_of(
     **options: Unpack[Options],
 ) -> Statement:
     reading, pricing = split_options(options)
-    tags = keys_of(by) or (TEAM,) * bool(reading.get("teams"))
+    tags = keys_of(by) or ((TEAM,) if reading.get("teams") else ())
     for tag in filter(holds_text, tags):
         raise InputError(f"by: the column {tag!r} may hold prompt text, which reports never carry.")
     time_zone(tz)

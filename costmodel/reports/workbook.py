@@ -170,13 +170,13 @@ class _Writer:
                     at, column, "=" + formula.replace("{}", self._letters[source]), self._money, float(value)
                 )
             sheet.write_formula(at, 3, f"=C{at + 1}-B{at + 1}", self._money, float(plain - cost))
-            _texts(sheet, at, ["plus unpriced usage"] * any(item.cost is None for item in own), start=4)
+            _texts(sheet, at, (["plus unpriced usage"] if any(item.cost is None for item in own) else []), start=4)
         return row + len(sums) + 2
 
     def _notes(self) -> None:
         bill = self._statement.bill
         notes = [("How to use", "Change a rate on the Rates sheet, and every cost recomputes. Costs are not rounded.")]
-        notes += [("Allocation", RULE)] * bool(self._statement.by)
+        notes += [("Allocation", RULE)] if self._statement.by else []
         for kind, texts in (
             ("Not priced", bill.unpriced),
             ("Not read", bill.problems),

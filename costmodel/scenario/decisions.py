@@ -36,7 +36,7 @@ class Decision(Shown):
         return [
             self.verdict,
             costs,
-            *[Grid(["turning point", ""], turns)] * bool(turns),
+            *([Grid(["turning point", ""], turns)] if turns else []),
             Notes("Assumptions", self.assumptions),
         ]
 
@@ -181,9 +181,9 @@ def _payback(
         return None if later is None else later + 1
 
     back = {state: repaid(warm) for state, warm in states.items()}
-    said = {state: "never pays back" if n is None else f"pays back in {plural(n, 'turn')}" for state, n in back.items()}
+    said = {state: "never" if n is None else f"in {plural(n, 'turn')}" for state, n in back.items()}
     choice = action if costs[f"{action}, warm"] < costs["carry on, warm"] else "carry on"
-    verdict = f"To {action} {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
+    verdict = f"A move to {action} pays back {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
     verdict += f"With {plural(turns, 'turn')} left and a warm cache, {choice}."
     thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
     return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))

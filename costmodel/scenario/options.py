@@ -59,6 +59,12 @@ class Comparison(Shown):
     left_out: tuple[str, ...]
     assumptions: tuple[str, ...]
     tariff: Tariff
+    asked: str = ""
+    """The name of the option with the scenario's own TTL."""
+
+    @property
+    def chosen(self) -> Option:
+        return next((option for option in self.options if option.name == self.asked), self.best)
 
     @property
     def best(self) -> Option:
@@ -119,6 +125,9 @@ def compare_models(
 def options_of(scenario: Scenario, tariff: Tariff) -> Comparison:
     plain = replace(scenario, ttl=NONE, keep_alive=0, after_tail=False)
     base = terms_for(plain, tariff)
+    own = replace(plain, ttl=scenario.ttl)
+    # A TTL that cannot be read or is not sold is the caller's mistake, not an option to leave out.
+    asked = _name(own, terms_for(own, tariff)) if base.sold and scenario.ttl != NONE else NO_CACHE
     options, left_out = [_option(NO_CACHE, plain, base)], []
     for candidate in _candidates(scenario, base):
         try:
@@ -129,7 +138,7 @@ def options_of(scenario: Scenario, tariff: Tariff) -> Comparison:
     unique = {option.name: option for option in options}.values()
     notes = scenario_notes(scenario, base.min_prefix) + [note for o in unique for note in o.terms.notes()]
     notes += [note for option in unique for note in option.terms.bands[0].card.assumptions]
-    return Comparison(_ranked(unique), tuple(dict.fromkeys(left_out)), tuple(dict.fromkeys(notes)), tariff)
+    return Comparison(_ranked(unique), tuple(dict.fromkeys(left_out)), tuple(dict.fromkeys(notes)), tariff, asked)
 
 
 def models_of(models: Iterable[str], scenario: Scenario, tariff: Tariff) -> Comparison:

@@ -57,7 +57,7 @@ def collect(paths: PathLike | Sequence[PathLike], archive: PathLike, **reading: 
 
 def _collect(paths: Sequence[PathLike], target: Path, reading: Reading) -> Collected:
     thread = normal(reading.get("thread") or "")
-    wanted = Wanted(parse_mapping(reading.get("columns")), (thread,) * bool(thread), detail=True)
+    wanted = Wanted(parse_mapping(reading.get("columns")), ((thread,) if thread else ()), detail=True)
     facts = _facts(target)
     stamps, findings, tables, read, skipped = facts["files"], Findings(), [], 0, 0
     for path in paths:
@@ -102,7 +102,9 @@ def _identified(sizes: dict[str, int], wanted: Wanted, findings: Findings, readi
         origin = Labels(np.isnan(table.number("time")).astype(np.int32), ["", _name(file)])
         named = table.with_labels(_origin=origin)
         keys = content_hashes(named, ("time", "requests", *table.billables()), ("model", "thread", "_origin"))
-        tables += [table.with_numbers(key=np.where(table.number("key"), table.number("key"), keys))] * bool(table.size)
+        tables += (
+            [table.with_numbers(key=np.where(table.number("key"), table.number("key"), keys))] if table.size else []
+        )
     return tables
 
 

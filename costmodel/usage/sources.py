@@ -115,7 +115,7 @@ def _raw_tables(items: list[Any], wanted: Wanted, findings: Findings, reading: R
 
             with reporting("DataFrame", findings):
                 table = read_frame(item.to_pandas() if hasattr(item, "to_pandas") else item, wanted, findings)
-                yield from [table] * bool(table.size)
+                yield from ([table] if table.size else [])
         else:
             records.take(item.model_dump(mode="json") if _is_sdk_object(item) else item, number)
     yield from (table for table in records.finish() + rows.tables() if table.size)
@@ -164,7 +164,7 @@ def read_all(
     for path in streamed:
         rows = Rows()
         for table in read_file(path, rows, wanted, findings):
-            yield from [table] * bool(table.size)
+            yield from ([table] if table.size else [])
             if progress:
                 progress(done, total)
         yield from rows.tables()

@@ -1,0 +1,97 @@
+"""Serve the pages with Voila from JupyterLab's own server, on loopback and behind a token."""
+
+import filecmp
+import os
+import secrets
+import shutil
+import socket
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from costmodel.errors import InputError
+
+NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
+PRICES_VARIABLE, FOLDER_VARIABLE = "COSTMODEL_LAB_PRICES", "COSTMODEL_LAB_FOLDER"
+"""How the command tells its pages of its price overlays, and of the folder that typed paths start from."""
+_HOST, _FIRST_PAGE = "127.0.0.1", "/voila/render/app.ipynb"
+_NO_OTHER_HOSTS = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'self'"
+
+
+def copy_notebooks(folder: Path) -> None:
+    """Add the notebooks that the folder lacks. One that is there is the user's, and stays."""
+    try:
+        for source in NOTEBOOKS.rglob("*.ipynb"):
+            target = folder / source.relative_to(NOTEBOOKS)
+            if ".ipynb_checkpoints" not in source.parts and not os.path.lexists(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(source, target)
+    except OSError as error:
+        raise InputError(f"Cannot put the notebooks in {folder}: {error.strerror}.") from None
+
+
+def serve(folder: Path | None, port: int | None, browser: bool, prices: Sequence[Path]) -> None:
+    if prices:
+        from costmodel.catalog.catalog import load_catalog
+
+        load_catalog(list(prices))
+    port, token = _free_port(port), secrets.token_hex(24)
+    root = folder.expanduser().resolve() if folder else Path(tempfile.mkdtemp(prefix="prompt-cache-lab-"))
+    copy_notebooks(root)
+    os.environ[PRICES_VARIABLE] = os.pathsep.join(str(path.expanduser().resolve()) for path in prices)
+    os.environ |= {FOLDER_VARIABLE: str(Path.cwd()), "JUPYTER_TOKEN": token, "JUPYTER_PREFER_ENV_PATH": "1"}
+    try:
+        _run(root, port, token, browser)
+    finally:
+        os.chdir(os.environ[FOLDER_VARIABLE])
+        if folder is None:
+            _remove_if_untouched(root)
+
+
+def _run(root: Path, port: int, token: str, browser: bool) -> None:
+    from jupyterlab.labapp import LabApp
+    from traitlets.config import Config
+
+    settings = {
+        "headers": {"Content-Security-Policy": _NO_OTHER_HOSTS},
+        "page_config_data": {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]},
+    }
+    both = {"open_browser": browser, "log_level": "ERROR", "default_url": _FIRST_PAGE}
+    config: dict[str, dict[str, Any]] = {
+        "ServerApp": both | {"ip": _HOST, "port": port, "port_retries": 0, "root_dir": str(root), "allow_root": True},
+        "LabApp": both | {"extension_manager": "readonly", "check_for_updates_class": "jupyterlab.NeverCheckForUpdate"},
+        "VoilaConfiguration": {"extension_denylist": ["jupyterlab-plotly", "jupyterlab_pygments"]},
+        # Leaving a page does not stop its kernel.
+        "MappingKernelManager": {"cull_idle_timeout": 600},
+    }
+    config["ServerApp"] |= {"tornado_settings": settings, "terminals_enabled": False}
+    # Jupyter and Voila run any configuration script in the current folder, which may be a stranger's.
+    os.chdir(root)
+    server = LabApp.initialize_server([], config=Config(config))
+    address = f"http://{_HOST}:{port}"
+    lines = [f"The lab:    {address}{_FIRST_PAGE}?token={token}", f"JupyterLab: {address}/lab?token={token}"]
+    lines += [f"Notebooks:  {root}", "Press Ctrl+C twice to stop."]
+    server.io_loop.add_callback(print, "\n".join(lines), flush=True)
+    server.start()
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in [wanted] if wanted else range(8888, 8988):
+        try:
+            socket.create_server((_HOST, port)).close()
+        except OSError:
+            continue
+        return port
+    raise InputError(f"port: {wanted or 'every port from 8888'} is in use. Choose another with --port.")
+
+
+def _remove_if_untouched(root: Path) -> None:
+    def is_ours(path: Path) -> bool:
+        original = NOTEBOOKS / path.relative_to(root)
+        return ".ipynb_checkpoints" in path.parts or (original.is_file() and filecmp.cmp(path, original, shallow=False))
+
+    if all(is_ours(path) for path in root.rglob("*") if path.is_file()):
+        shutil.rmtree(root, ignore_errors=True)
+    else:
+        print(f"Your changes are in {root}. Move them somewhere lasting, and open that with `costmodel lab DIR`.")
