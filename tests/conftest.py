@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from benchmarks.browser import open_browser
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -52,3 +54,18 @@ def run(tmp_path):
         return json.loads(done.stdout) if "--json" in words else done.stdout
 
     return command
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with open_browser() as opened:
+        if opened is None and os.environ.get("CI"):
+            pytest.fail("CI needs Chromium")
+        yield opened or pytest.skip("install Chromium, or run: playwright install chromium")
+
+
+@pytest.fixture
+def page(browser):
+    context = browser.new_context(viewport={"width": 1366, "height": 768})
+    yield context.new_page()
+    context.close()

@@ -10,7 +10,7 @@ def waterfall(variance: Variance) -> Plot:
     amounts = [float(amount) for amount in (variance.before, *variance.effects.values(), variance.after)]
     bars = {
         "type": "waterfall",
-        "x": [name.replace(": ", ":<br>") for name in names],
+        "x": [name.partition(":")[0].replace(" ", "<br>") for name in names],
         "y": amounts,
         "measure": ["absolute", *["relative"] * len(EFFECTS), "total"],
         "text": [row[1] for row in variance.grid().rows],

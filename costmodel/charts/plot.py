@@ -19,13 +19,15 @@ GREY, BLUE, ORANGE, RED, GREEN, PINK, SKY = "#8a8f98", "#0072B2", "#E69F00", "#D
 _COLOURS = {
     **dict.fromkeys(("uncached_input", "no cache", "as recorded", "as now"), GREY),
     **dict.fromkeys(("cache_read", "auto", "advised policy"), BLUE),
-    **dict.fromkeys(("5m", "30m", "unknown"), ORANGE),
-    **dict.fromkeys(("1h", "12h", "cache broken"), RED),
+    **dict.fromkeys(("1h", "cache broken"), RED),
+    "5m": ORANGE,
+    "30m": "#D6C21F",
+    "12h": "#8C3B00",
     **dict.fromkeys(("storage_token_hours", "breakpoint after tail"), PINK),
     "output": GREEN,
 }
 _GRID = "rgba(128,128,128,0.22)"
-_DURATION_TICKS = (1, 10, 60, 300, 1800, 3600, 6 * 3600, 86400, 7 * 86400)
+_DURATION_TICKS = (1, 10, 60, 300, 1200, 3600, 6 * 3600, 86400, 7 * 86400)
 Spec = dict[str, Any]
 
 
@@ -43,7 +45,13 @@ class Plot:
             "paper_bgcolor": "rgba(0,0,0,0)",
             "plot_bgcolor": "rgba(0,0,0,0)",
             "margin": {"l": 62, "r": 16, "t": 34, "b": 46},
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"},
+            "legend": {
+                "orientation": "h",
+                "x": 0,
+                "y": 1,
+                "yanchor": "bottom",
+                "traceorder": "normal",
+            },
             "hoverlabel": {"namelength": -1},
         }
         axes = {name: axis | self.layout.get(name, {}) for name in ("xaxis", "yaxis")}

@@ -44,12 +44,14 @@ def cost_by_reads(comparison: Comparison, marked: Option | None = None, in_token
 
     curves = {option.label: costs(option, reads) for option in _steady_order(comparison)}
     data = [line(name, reads, values) for name, values in curves.items()]
-    data.append(point(format_amount(marked.cost * scale), given, marked.cost * scale, colour(marked.name), "top left"))
+    data.append(
+        point(format_amount(marked.cost * scale), given, marked.cost * scale, colour(marked.name), "bottom left")
+    )
     notes = []
     if pays_from is not None and pays_from <= most:
         height = float(costs(marked, pays_from))
         data.append(point("", pays_from, height, "#444") | {"name": "break-even"})
-        place = {"x": pays_from, "y": height, "ax": 10 if pays_from < most / 2 else -10, "ay": -80, "arrowhead": 2}
+        place = {"x": pays_from, "y": height, "ax": 10 if pays_from < most / 2 else -10, "ay": -150, "arrowhead": 2}
         notes = [place | {"text": f"<b>Break-even</b>: {marked.name} pays from read {pays_from:,}", "arrowcolor": GREY}]
         notes[0]["xanchor"] = "left" if pays_from < most / 2 else "right"
     elif marked.name != NO_CACHE:
@@ -60,30 +62,28 @@ def cost_by_reads(comparison: Comparison, marked: Option | None = None, in_token
 
 
 def cost_by_gap(comparison: Comparison, in_tokens: bool = False) -> Plot:
-    """Each option against the mean gap. The band along the bottom shows which one wins."""
+    """Each option against the mean gap. The band along the bottom shows which one wins.
+
+    Keep-alive takes its cheapest ping limit at each gap, unless one was given.
+    """
     scale, unit = unit_of(comparison, in_tokens)
-    options = sorted(_steady_order(comparison), key=lambda option: option.hypothetical)
-    curves = {
-        o.label: np.broadcast_to(costs_of(replace(o.scenario, gap=_GAPS), o.terms).cost * scale, _GAPS.shape)
-        for o in options
-    }
-    sold = [option for option in options if not option.hypothetical]
-    winners = np.argmin([curves[option.label] * (1 + 1e-9 * i) for i, option in enumerate(sold)], axis=0)
-    starts = np.flatnonzero(np.diff(winners, prepend=-1))
+    curves = {option.name: option.costs_at(_GAPS) * scale for option in _steady_order(comparison)}
+    winners = [option.name for option in comparison.winners_at(_GAPS)]
+    starts = [i for i, name in enumerate(winners) if i == 0 or name != winners[i - 1]]
     shapes, notes = [], []
     for start, stop in zip(starts, [*starts[1:], len(_GAPS) - 1], strict=True):
-        name, (x0, x1) = sold[winners[start]].name, _GAPS[[start, stop]]
+        name, (x0, x1) = winners[start], _GAPS[[start, stop]]
         fill = {"fillcolor": colour(name), "opacity": 0.2 if "+" in name else 0.4, "line": {"width": 0}}
         shapes.append({"type": "rect", "yref": "paper", "x0": x0, "x1": x1, "y0": 0, "y1": 0.08, **fill})
         short = name.replace(" + keep-alive", " + pings")
-        text = f"{short} wins" if stop - start > 2 * len(short) + 8 else short if stop - start > len(short) else ""
+        text = f"{short} wins" if stop - start > len(short) + 4 else short if stop - start > 0.6 * len(short) else ""
         notes.append({"text": text, "x": np.log10(x0 * x1) / 2, "yref": "paper", "y": 0.005, "showarrow": False})
     data = [line(name, _GAPS, values) for name, values in curves.items()]
     if gap := comparison.best.scenario.gap:
         data.append(point("you", gap, comparison.best.cost * scale))
     top = max(float(values.max()) for values in curves.values())
     axes = {"xaxis": duration_axis(AXES["gap"][0]), "yaxis": titled(f"Cost ({unit})", range=[-0.12 * top, 1.06 * top])}
-    table = {"gap_seconds": _GAPS} | curves | {"cheapest": [sold[i].label for i in winners]}
+    table = {"gap_seconds": _GAPS} | curves | {"cheapest": winners}
     return Plot("Cost against the gap, and what wins", data, axes | {"shapes": shapes, "annotations": notes}, table)
 
 
@@ -117,7 +117,7 @@ def savings_heatmap(
         axes[axis] = base | {"range": np.log10(values[[0, -1]]), "showgrid": False}
     table = {x: np.tile(xs, len(ys)), y: np.repeat(ys, len(xs))}
     table |= {name: values.ravel() for name, values in grid.items() if name != "priced_as"}
-    return Plot("Savings at the chosen TTL, with the break-even line", data, axes, table)
+    return Plot("Savings at the chosen TTL", data, axes, table)
 
 
 def _zero_contour(xs: Any, ys: Any, values: Any) -> tuple[list[Any], list[Any]]:
@@ -150,7 +150,7 @@ def cost_by_bucket(comparison: Comparison, in_tokens: bool = False) -> Plot:
 
 def cost_by_model(comparison: Comparison) -> Plot:
     names = [f"{option.terms.listing.id}: {option.name}" for option in comparison.options]
-    return _stacked("Models side by side, each on its best option", comparison, names, 1, comparison.tariff.currency)
+    return _stacked("Each model on its best option", comparison, names, 1, comparison.tariff.currency)
 
 
 def _stacked(title: str, comparison: Comparison, names: list[str], scale: float, unit: str) -> Plot:
@@ -163,7 +163,13 @@ def _stacked(title: str, comparison: Comparison, names: list[str], scale: float,
 
 def decision_costs(decision: Decision) -> Plot:
     names, costs = list(decision.costs), list(decision.costs.values())
-    bars = {"type": "bar", "orientation": "h", "y": names, "x": costs, "text": [format_amount(cost) for cost in costs]}
+    bars: dict[str, Any] = {
+        "type": "bar",
+        "orientation": "h",
+        "y": names,
+        "x": costs,
+        "text": [format_amount(cost) for cost in costs],
+    }
     bars["marker"] = {"color": [BLUE if cost == min(costs) else GREY for cost in costs]}
     layout = {"xaxis": titled(f"Cost ({decision.currency})"), "yaxis": {"autorange": "reversed"}}
     return Plot("Cost of each choice", [bars], layout, {"option": names, "cost": costs})

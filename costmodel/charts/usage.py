@@ -65,7 +65,15 @@ def savings_by_day(daily: Bill) -> Plot:
         "marker": {"size": 4},
     }
     right = titled(
-        "Hit rate", overlaying="y", side="right", range=[0, 1.02], tickformat=".0%", showgrid=False, automargin=True
+        "Hit rate",
+        overlaying="y",
+        side="right",
+        range=[0, 1.02],
+        tickformat=".0%",
+        tickmode="linear",
+        dtick=0.25,
+        showgrid=False,
+        automargin=True,
     )
     layout = {"xaxis": _day_axis(daily), "yaxis": titled(f"Savings ({daily.currency})"), "yaxis2": right}
     return Plot("Savings and hit rate", [bars, hits], layout, {"day": x, "savings": savings, "hit_rate": rates})

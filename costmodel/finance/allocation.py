@@ -33,7 +33,7 @@ class Showback(Shown):
 
     @property
     def total(self) -> Decimal:
-        return sum((share.cost or 0 for share in self.shares), Decimal("0.00"))
+        return sum(filter(None, (share.cost for share in self.shares)), Decimal("0.00"))
 
     def to_dict(self) -> dict[str, Any]:
         return self.bill.to_dict() | {"total": self.total, "shares": [asdict(share) for share in self.shares]}
@@ -55,7 +55,9 @@ class Showback(Shown):
 
 
 def _summed(name: str, by: list[str], shares: tuple[Share, ...]) -> Share:
-    cost, savings = (sum((getattr(s, field) or 0 for s in shares), Decimal("0.00")) for field in ("cost", "savings"))
+    cost, savings = (
+        sum(filter(None, (getattr(s, field) for s in shares)), Decimal("0.00")) for field in ("cost", "savings")
+    )
     keys = dict.fromkeys(by, "") | {by[0]: name}
     return Share(keys, sum(share.requests for share in shares), cost, savings, all(share.complete for share in shares))
 
@@ -80,7 +82,8 @@ def showback_of(ledger: Ledger) -> Showback:
         Share(
             {name: value or UNALLOCATED for name, value in group.keys.items()},
             group.requests,
-            *((None, None) if group.cost is None else (cost, saved)),
+            None if group.cost is None else cost,
+            None if group.cost is None else saved,
             complete=group.complete,
         )
         for group, cost, saved in zip(groups, costs, savings, strict=True)

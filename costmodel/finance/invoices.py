@@ -71,7 +71,9 @@ class Invoice:
 
 
 def read_invoice(path: PathLike) -> Invoice:
-    findings, charges, offsets, has_usage = Findings(), [], [], False
+    charges: list[Charge] = []
+    offsets: list[float] = []
+    findings, has_usage = Findings(), False
     for file in files_under(path):
         with reporting(file, findings):
             for name, kind, stream in parts_of(file):
@@ -145,6 +147,6 @@ def _charge(start: float, amount: Decimal, quantity: float, texts: dict[str, str
     if bucket == ANY_WRITE and (ttl := re.search(r"\d+[mh]", kind)):
         bucket = WRITE_PREFIX + ttl[0]
     scale = {"": 1, "tokens": 1, "token": 1, "1000_tokens": 1000}.get(texts.get("unit", "").lower())
-    counted = quantity * scale if scale and quantity == quantity else None
+    counted = float(quantity) * scale if scale and quantity == quantity else None
     model = texts.get("model") or named * (bucket != SEARCHES)
     return Charge(float(start), model, bucket, amount, (texts.get("currency") or "USD").upper(), counted)

@@ -84,7 +84,7 @@ class BreakEvenLab(Page):
         self.heat_x, self.heat_y = choice("Across", list(charts.AXES), "gap"), choice("Up", list(charts.AXES), "prefix")
         self.rivals = w.SelectMultiple(options=models, value=[name for name in _RIVALS if name in models], rows=8)
         self.charts = {
-            name: Chart(390 if name == "reads" else 320) for name in ("reads", "gap", "heatmap", "buckets", "models")
+            name: Chart(430 if name == "reads" else 320) for name in ("reads", "gap", "heatmap", "buckets", "models")
         }
         self._options, self._notes, self._rules = w.HTML(), w.HTML(), w.HTML()
         self._rules_for: Tariff | None = None
@@ -110,9 +110,8 @@ class BreakEvenLab(Page):
         c = self.charts
         folds = [folded("More inputs", *self.rare.values()), folded("Models to compare", self.rivals)]
         controls = box("controls", self.preset, *self.main.values(), self.volume, self.in_tokens, *folds)
-        heatmap = box("stack", c["heatmap"], box("row", self.heat_x, self.heat_y))
-        pairs = [box("pair", c["gap"], heatmap), box("pair", c["buckets"], c["models"])]
-        results = box("stack", c["reads"], self._options, *pairs, self._notes, self._rules)
+        others = [c["gap"], c["heatmap"], box("row", self.heat_x, self.heat_y), box("pair", c["buckets"], c["models"])]
+        results = box("stack", c["reads"], self._options, *others, self._notes, self._rules)
         self.panel = Panel(self._draw, self.verdict, results)
         parts = [self.panel.error, self.verdict, box("split", controls, results)]
         if embedded:

@@ -22,7 +22,7 @@ class Picker:
     def __init__(self, label: str, placeholder: str, path: PathLike | None = None) -> None:
         self.box = field(label, str(path or ""), placeholder).add_class("pcl-wide")
         self.upload = w.FileUpload(
-            description="Upload", multiple=True, tooltip="Up to 9 MB. Type the path of anything larger."
+            description="Upload", multiple=True, tooltip="Up to 250 MB. Type the path of anything larger."
         )
         self.upload.observe(self._uploaded, "value")
         self._folders: list[tempfile.TemporaryDirectory[str]] = []

@@ -6,6 +6,7 @@ import secrets
 import shutil
 import socket
 import tempfile
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from costmodel.errors import InputError
 NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
 PRICES_VARIABLE, FOLDER_VARIABLE = "COSTMODEL_LAB_PRICES", "COSTMODEL_LAB_FOLDER"
 """How the command tells its pages of its price overlays, and of the folder that typed paths start from."""
+MAX_UPLOAD = 256 * 2**20
 _HOST, _FIRST_PAGE = "127.0.0.1", "/voila/render/app.ipynb"
 _NO_OTHER_HOSTS = "default-src 'self' 'unsafe-inline' 'unsafe-eval' blob: data:; frame-ancestors 'self'"
 
@@ -55,6 +57,7 @@ def _run(root: Path, port: int, token: str, browser: bool) -> None:
 
     settings = {
         "headers": {"Content-Security-Policy": _NO_OTHER_HOSTS},
+        "websocket_max_message_size": MAX_UPLOAD,
         "page_config_data": {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]},
     }
     both = {"open_browser": browser, "log_level": "ERROR", "default_url": _FIRST_PAGE}
@@ -65,10 +68,13 @@ def _run(root: Path, port: int, token: str, browser: bool) -> None:
         # Leaving a page does not stop its kernel.
         "MappingKernelManager": {"cull_idle_timeout": 600},
     }
+    if os.name == "posix":
+        config["KernelManager"] = {"transport": "ipc"}  # other users of the machine can reach a TCP port
     config["ServerApp"] |= {"tornado_settings": settings, "terminals_enabled": False}
     # Jupyter and Voila run any configuration script in the current folder, which may be a stranger's.
     os.chdir(root)
-    server = LabApp.initialize_server([], config=Config(config))
+    with warnings.catch_warnings(record=True):  # Jupyter warns of its own deprecated settings
+        server = LabApp.initialize_server([], config=Config(config))
     address = f"http://{_HOST}:{port}"
     lines = [f"The lab:    {address}{_FIRST_PAGE}?token={token}", f"JupyterLab: {address}/lab?token={token}"]
     lines += [f"Notebooks:  {root}", "Press Ctrl+C twice to stop."]

@@ -39,9 +39,9 @@ class Chain:
 def chain_of(prompt: Prompt, model: str, matching: Matching, recorded: int | None = None) -> Chain:
     """A setting that the provider's cache depends on is hashed in at the start of the part that it loses."""
     salts = ["", "", ""]
-    for name, section in matching.settings.items():
+    for name, loses in matching.settings.items():
         if name in prompt.settings:
-            salts[SECTIONS[section]] += name + json.dumps(prompt.settings[name][1], sort_keys=True)
+            salts[SECTIONS[loses]] += name + json.dumps(prompt.settings[name][1], sort_keys=True)
     blocks = prompt.blocks
     if "server_tools" in matching.settings:
         blocks = _server_tools_moved(blocks, SECTIONS[matching.settings["server_tools"]])

@@ -24,7 +24,15 @@ SETTINGS = {
     "parallel_tool_calls": ("parallel_tool_calls",),
 }
 """Where each API keeps a setting that some provider's cache depends on."""
-_DEFAULTS = ("auto", "standard", True, {"type": "auto"}, {"auto": {}}, {"type": "disabled"}, {"type": "text"})
+_DEFAULTS: tuple[Any, ...] = (
+    "auto",
+    "standard",
+    True,
+    {"type": "auto"},
+    {"auto": {}},
+    {"type": "disabled"},
+    {"type": "text"},
+)
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _IMAGES = frozenset(("image", "image_url", "input_image", "inlineData", "inline_data"))
 _MEDIA = _IMAGES | {"input_audio", "input_file", "file", "fileData", "video"}

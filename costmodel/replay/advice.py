@@ -13,10 +13,10 @@ from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.display import Block, Grid, Shown
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE
-from costmodel.replay.bills import traffic_notes
 from costmodel.replay.costing import ModelCosts, model_costs, total_under
 from costmodel.replay.policy import Policy, Reading
 from costmodel.replay.traffic import check_replayable, start_times
+from costmodel.replay.whatif import traffic_notes
 from costmodel.units import DAY, MONTH, format_amount, format_duration, format_money, parse_number, plural
 from costmodel.usage.bills import Keys, check_keys, keys_of
 from costmodel.usage.request import Options, split_options

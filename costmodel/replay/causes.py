@@ -15,7 +15,6 @@ from costmodel.catalog.buckets import READ, UNCACHED, is_write
 from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.display import Block, Grid, Shown
 from costmodel.lifetimes.expiry import reach
-from costmodel.replay.bills import traffic_notes
 from costmodel.replay.costing import row_costs
 from costmodel.replay.traffic import (
     SHRUNK,
@@ -27,6 +26,7 @@ from costmodel.replay.traffic import (
     start_times,
     traffic_by_model,
 )
+from costmodel.replay.whatif import traffic_notes
 from costmodel.units import format_amount, format_moment, format_money, format_rough_duration
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
@@ -206,7 +206,8 @@ def _causes(traffic: Traffic, compacted: Array) -> tuple[Array, Array]:
         ((calls.gone > 0) | (held == 0), UNKNOWN),
         ((calls.start > level_since) & (calls.start - level_since <= RACE_SECONDS) | (calls.gap == 0), RACE),
     ]
-    return np.select(*zip(*rules, strict=True), CHANGED), np.where(twin, calls.shared_held, before)
+    causes = np.select([fits for fits, _ in rules], [cause for _, cause in rules], CHANGED)
+    return causes, np.where(twin, calls.shared_held, before)
 
 
 def _after_another_model(table: Table, model: Array) -> tuple[Array, Array, Array]:

@@ -107,7 +107,7 @@ def model_costs(
             few_rates = {ttl: {name: column[picked] for name, column in own.items()} for ttl, own in rates.items()}
             recorded = np.bincount(whole.cell, inputs[calls.row], cells)
             brief = Priced(few, whole.cell[picked], few_rates)
-            found.append(ModelCosts(traffic, odds_of(calls, break_rate), cells, whole, brief, recorded))
+            found.append(ModelCosts(traffic, odds_of(traffic, break_rate), cells, whole, brief, recorded))
     return found, np.bincount(cell, inputs + others, cells)
 
 

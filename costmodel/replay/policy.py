@@ -10,7 +10,8 @@ from costmodel.catalog.schema import Cache
 from costmodel.lifetimes.expiry import chance_gone, ping_interval, pings_sent, reach
 from costmodel.lifetimes.offers import AUTO, Offer
 from costmodel.lifetimes.readable import readable
-from costmodel.replay.traffic import WHOLE, Calls, ages, cold, shifted
+from costmodel.replay.pool import ODDS, Pool
+from costmodel.replay.traffic import WHOLE, Calls, Traffic, ages, cold, shifted
 from costmodel.units import MINUTE
 
 Reading = Literal["best", "likely", "worst"]
@@ -51,19 +52,21 @@ class Odds:
     shared_when_idle: float
 
 
-def odds_of(calls: Calls, break_rate: float | None = None) -> Odds:
-    paused = (calls.gone == 0) & (calls.gap > MINUTE) & ~calls.changed & (calls.reusable > 0)
-    if break_rate is None and paused.sum() >= _ENOUGH_CALLS:
-        kept = np.maximum(calls.reusable - calls.static, 0)[paused]
-        lost = np.where(calls.hit, 0, calls.reusable - calls.read)[paused]
-        break_rate = float(np.minimum(lost, kept).sum() / max(kept.sum(), 1))
-    busy, unaided = calls.shared_gap <= reach(calls.ttl), cold(calls) & (calls.held > 0)
-    idle_share, busy_share = (_share(calls.read[unaided & rows] > 0) for rows in (~busy, busy))
-    return Odds(break_rate or 0.0, max(busy_share, idle_share), idle_share)
-
-
-def _share(flags: Array) -> float:
-    return float(flags.mean()) if flags.size else 0.0
+def odds_of(traffic: Traffic, break_rate: float | None = None, pool: Pool | None = None) -> Odds:
+    calls = traffic.calls
+    paused = calls.take((calls.gone == 0) & (calls.gap > MINUTE) & ~calls.changed & (calls.reusable > 0))
+    own = np.maximum(paused.reusable - paused.static, 0)
+    lost = np.minimum(np.where(paused.hit, 0, paused.reusable - paused.read), own)
+    unaided = calls.take(cold(calls) & (calls.held > 0))
+    busy, found = unaided.shared_gap <= reach(unaided.ttl), unaided.read > 0
+    sums = [[lost.sum(), own.sum()], [(busy & found).sum(), busy.sum()], [(~busy & found).sum(), (~busy).sum()]]
+    parts = (pool or Pool()).share(ODDS, traffic.listing.id, (sums, len(own)))
+    breaks, when_busy, when_idle = (
+        part / max(whole, 1) for part, whole in np.sum([x for x, _ in parts], axis=0).tolist()
+    )
+    if break_rate is None:
+        break_rate = breaks if sum(count for _, count in parts) >= _ENOUGH_CALLS else 0.0
+    return Odds(break_rate, max(when_busy, when_idle), when_idle)
 
 
 def reads_under(calls: Calls, policy: Policy, odds: Odds, reading: Reading, same_cache: bool = True) -> Array:

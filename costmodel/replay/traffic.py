@@ -1,5 +1,6 @@
 """Recorded calls as sequences: for each call, what its thread had cached before it, and how long ago."""
 
+import itertools
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -15,6 +16,8 @@ from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
 from costmodel.lifetimes.expiry import ages_since_write, chance_gone
 from costmodel.lifetimes.offers import AUTO, Offer, offers
+from costmodel.replay.pool import RECORDS, Pool
+from costmodel.replay.sharing import shared_gaps, typical_read
 from costmodel.units import plural
 
 WHOLE = 0.9
@@ -101,7 +104,9 @@ def start_times(table: Table) -> Array:
     return np.where(np.isnan(started), table.number("time"), started)
 
 
-def traffic_by_model(table: Table, tariff: Tariff, always_cached: bool = False) -> list[Traffic]:
+def traffic_by_model(
+    table: Table, tariff: Tariff, always_cached: bool = False, pool: Pool | None = None
+) -> list[Traffic]:
     """Models that the catalog lacks are left out. `always_cached` infers a prefix for threads that had none."""
     positions, cards = assign_cards(table, tariff)
     names = [card.model for card in cards]
@@ -112,18 +117,27 @@ def traffic_by_model(table: Table, tariff: Tariff, always_cached: bool = False) 
     written = sum((table.numbers[name] for name in table.numbers if is_write(name)), np.zeros(table.size))
     columns = {"start": start, "thread": thread, "prompt": table.input_tokens(), "read": table.number(READ)}
     columns |= {"written": written, "ttl": _written_ttl(table), "changed": _shown_changes(table)}
-    unused = not (written.any() or columns["read"].any())
+    pool = pool or Pool()
+    unused = not any(pool.share(RECORDS, "cached", written.any() or columns["read"].any()))
     found = []
     for code, name in enumerate(models.values):
         listing = tariff.catalog.listings.get(name)
         rows = by_time[models.codes[by_time] == code]
-        if listing and rows.size and (sold := offers(cache := tariff.catalog.cache_rules(listing), start[rows[-1]])):
-            found.append(_traffic(listing, cache, sold, rows, columns, always_cached or unused))
+        if listing and rows.size:
+            cache = tariff.catalog.cache_rules(listing)
+            if sold := offers(cache, max(pool.share(RECORDS, ("last", name), start[rows[-1]]))):
+                found.append(_traffic(listing, cache, sold, rows, columns, always_cached or unused, pool))
     return found
 
 
 def _traffic(
-    listing: Listing, cache: Cache, sold: list[Offer], by_time: Array, columns: dict[str, Array], infer: bool
+    listing: Listing,
+    cache: Cache,
+    sold: list[Offer],
+    by_time: Array,
+    columns: dict[str, Array],
+    infer: bool,
+    pool: Pool,
 ) -> Traffic:
     order = np.argsort(columns["thread"][by_time], kind="stable")
     row = by_time[order]
@@ -134,7 +148,8 @@ def _traffic(
     gap = np.where(first, np.inf, np.diff(start, prepend=0))
     before = shifted(prompt, first)
 
-    automatic = not written.any() and (sold[0].sold_as == AUTO or (read.any() and cache.matching.automatic != "none"))
+    wrote, did_read = np.any(pool.share(RECORDS, ("used", listing.id), (written.any(), read.any())), axis=0).tolist()
+    automatic = not wrote and (sold[0].sold_as == AUTO or (did_read and cache.matching.automatic != "none"))
     sequence = np.cumsum(first) - 1
     unused = (np.bincount(sequence, read + written) == 0)[sequence] & (infer and not automatic)
     held = read + written
@@ -143,19 +158,21 @@ def _traffic(
 
     own_ttl = columns["ttl"][row]
     ttl = shifted(latest(own_ttl, own_ttl > 0, first), first)
-    ttl = np.where(unused, 0, np.where(ttl > 0, ttl, _commonest(own_ttl, sold[0].seconds)))
+    uses = pool.share(RECORDS, ("lifetimes", listing.id), [(own_ttl == offer.seconds).sum() for offer in sold])
+    usual = sold[int(np.argmax([sum(own) for own in itertools.zip_longest(*uses, fillvalue=0)]))].seconds
+    ttl = np.where(unused, 0, np.where(ttl > 0, ttl, usual))
     changed = columns["changed"][row] | (prompt < SHRUNK * before)
     shared_gap, shared_held = np.empty(len(row)), np.empty(len(row))
     place = np.empty(len(row), int)
     place[order] = np.arange(len(row))
-    shared_gap[place], shared_held[place] = np.diff(start[place], prepend=-np.inf), np.r_[0, held[place][:-1]]
+    shared_gap[place], shared_held[place] = shared_gaps(start[place], held[place], listing.id, pool)
     blank = np.zeros(len(row))
     calls = Calls(
         row, thread, start, prompt, read, held, shifted(held, first), gap, np.r_[first[1:], True], ttl,
         blank, changed, shared_gap, shared_held, blank, blank,
     )  # fmt: skip
     calls = replace(calls, gone=_recorded_expiry(calls, sold, automatic))
-    return Traffic(listing, cache, sold, _with_static_prefix(calls), automatic, bool(unused.any()))
+    return Traffic(listing, cache, sold, _with_static_prefix(calls, listing.id, pool), automatic, bool(unused.any()))
 
 
 def shifted(values: Array, first: Array) -> Array:
@@ -167,11 +184,6 @@ def latest(values: Array, known: Array, first: Array) -> Array:
     """The thread's most recent known value, up to and including each call, or zero."""
     index = np.maximum.accumulate(np.where(known | first, np.arange(len(values)), 0))
     return np.where(known[index], values[index], 0)
-
-
-def _commonest(values: Array, default: float) -> float:
-    found, counts = np.unique(values[values > 0], return_counts=True)
-    return float(found[counts.argmax()]) if found.size else default
 
 
 def _written_ttl(table: Table) -> Array:
@@ -217,10 +229,10 @@ def cold(calls: Calls) -> Array:
     return calls.first | ((calls.gone == 1) & ~calls.hit)
 
 
-def _with_static_prefix(calls: Calls) -> Calls:
+def _with_static_prefix(calls: Calls, model: str, pool: Pool) -> Calls:
     shown, first = cold(calls) & (calls.read > 0), calls.first
     own = latest(calls.read, shown, first)
-    typical = np.median(calls.read[shown]) if shown.any() else 0
+    typical = typical_read(calls.read[shown], model, pool)
     opening = latest(calls.held, first, first)
     likely = np.minimum(np.where(own > 0, own, typical), calls.held)
     return replace(calls, static=likely, static_at_most=np.maximum(likely, np.minimum(opening, calls.held)))

@@ -77,7 +77,9 @@ def _charge(item: Item, statement: Statement) -> dict[str, Any]:
         **dict.fromkeys(("ProviderName", "PublisherName", "InvoiceIssuerName"), card.provider),
         "ServiceName": card.model,
         "SkuId": f"{card.model}/{bucket}",
-        "SkuPriceId": "/".join(filter(None, [card.model, bucket, card.variant, card.entry and card.entry.start])),
+        "SkuPriceId": "/".join(
+            filter(None, [card.model, bucket, card.variant, card.entry.start if card.entry else ""])
+        ),
         "SkuMeter": bucket,
         "SkuPriceDetails": json.dumps({name: value for name, value in details.items() if value}),
         "Tags": json.dumps(dict(zip(statement.by, item.tags, strict=True)), ensure_ascii=False) if item.tags else "",

@@ -183,7 +183,9 @@ def _payback(
     back = {state: repaid(warm) for state, warm in states.items()}
     said = {state: "never" if n is None else f"in {plural(n, 'turn')}" for state, n in back.items()}
     choice = action if costs[f"{action}, warm"] < costs["carry on, warm"] else "carry on"
-    verdict = f"A move to {action} pays back {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
+    verdict = (
+        f"A move to {action} pays back {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
+    )
     verdict += f"With {plural(turns, 'turn')} left and a warm cache, {choice}."
     thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
     return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))

@@ -33,6 +33,13 @@ class Option:
     terms: Terms
     cost: float
     cost_without_cache: float
+    free_pings: bool = False
+    """Whether the ping limit was chosen here, and so may be chosen again for another gap."""
+
+    def costs_at(self, gaps: Any) -> Any:
+        limits = _PING_LIMITS[:, None] if self.free_pings else self.scenario.keep_alive
+        costs = costs_of(replace(self.scenario, gap=gaps, keep_alive=limits), self.terms).cost
+        return np.broadcast_to(costs, (np.size(limits), len(gaps))).min(axis=0)
 
     @property
     def savings(self) -> float:
@@ -70,6 +77,11 @@ class Comparison(Shown):
     def best(self) -> Option:
         """The cheapest option that is really sold."""
         return next(option for option in self.options if not option.hypothetical)
+
+    def winners_at(self, gaps: Any) -> list[Option]:
+        """The cheapest sold option at each mean gap. Of equals, the simplest wins."""
+        sold = sorted((o for o in self.options if not o.hypothetical), key=lambda o: (o.name != NO_CACHE, len(o.name)))
+        return [sold[i] for i in np.argmin([o.costs_at(gaps) * (1 + 1e-9 * i) for i, o in enumerate(sold)], axis=0)]
 
     def _rows(self) -> list[dict[str, Any]]:
         return [
@@ -132,7 +144,8 @@ def options_of(scenario: Scenario, tariff: Tariff) -> Comparison:
     for candidate in _candidates(scenario, base):
         try:
             terms = terms_for(candidate, tariff)
-            options.append(_option(_name(candidate, terms), _with_ping_limit(candidate, scenario, terms), terms))
+            option = _option(_name(candidate, terms), _with_ping_limit(candidate, scenario, terms), terms)
+            options.append(replace(option, free_pings=candidate.keep_alive > 0 and not scenario.keep_alive))
         except InputError as error:
             left_out.append(str(error))
     unique = {option.name: option for option in options}.values()

@@ -1,11 +1,8 @@
 """The answer to a comparison, in plain sentences."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from costmodel.scenario.options import NO_CACHE, Comparison, Option
-from costmodel.scenario.pricing import costs_of
+from costmodel.scenario.options import NO_CACHE, Comparison
 from costmodel.scenario.thresholds import fewest_reads, needed_hit_rate
 from costmodel.units import DAY, format_money, format_rough_duration, plural
 
@@ -51,13 +48,11 @@ def _other_gaps(comparison: Comparison) -> list[str]:
     best = comparison.best
     if not best.scenario.gap:
         return []
-    sold: list[Option] = [option for option in comparison.options if not option.hypothetical]
-    costs = [np.broadcast_to(costs_of(replace(o.scenario, gap=_GAPS), o.terms).cost, _GAPS.shape) for o in sold]
-    winners = np.argmin([cost * (1 + 1e-9 * i) for i, cost in enumerate(costs)], axis=0)
-    others = np.flatnonzero(winners)
+    winners = comparison.winners_at(_GAPS)
+    others = np.flatnonzero([winner is not best for winner in winners])
     below, above = others[_GAPS[others] < best.scenario.gap][-1:], others[_GAPS[others] > best.scenario.gap][:1]
     return [
-        f"with a mean gap {side} about {_rough(_GAPS[i])} ({sold[winners[i]].name} wins)"
+        f"with a mean gap {side} about {_rough(_GAPS[i])} ({winners[i].name} wins)"
         for side, found in (("under", below), ("over", above))
         for i in found
     ]

@@ -52,7 +52,7 @@ def parts_of(path: str) -> Iterator[tuple[str, str, Any]]:
         members = [member for member in archive.infolist() if is_data_file(Path(member.filename).name)]
         check_unpacked(sum(m.file_size for m in members), sum(m.compress_size for m in members))
         for member in members:
-            inner = unpacked(io.BufferedReader(archive.open(member)))  # type: ignore[type-var]
+            inner = unpacked(io.BufferedReader(archive.open(member)))
             yield f"{path}/{member.filename}", _kind(member.filename, inner).replace("zip", "workbook"), inner
 
 

@@ -44,7 +44,8 @@ class LogReader:
 
     def _read_lines(self, stream: Any) -> None:
         """The hot loop: most of an agent log's bytes are user rows, which are skipped undecoded."""
-        number, started, detail = 0, None, self._wanted.detail
+        started: Any = None
+        number, detail = 0, self._wanted.detail
         is_user_row, take_row = USER_ROW.match, self._transcript.take
         for buffer, size, unfinished in blocks(stream):
             find, view, end = buffer.find, memoryview(buffer), -1

@@ -1,0 +1,183 @@
+import random
+from decimal import Decimal
+
+import pandas as pd
+import pytest
+
+from costmodel import InputError, advise, bill, explain, replay_usage, sample_usage
+
+START = 1_789_473_600  # 2026-09-15T12:00Z
+
+
+def call(seconds, read, written, ttl="5m", thread="a", model="claude-sonnet-4-6", **more):
+    counts = {"uncached_input": 0, "cache_read": read, f"cache_write_{ttl}": written}
+    return {"time": START + seconds, "model": model, "thread": thread, **counts, **more}
+
+
+def world(seed, ttl, seconds, pings=0, breaks=0.0):
+    """Generated threads, run request by request. The same seed gives the same traffic under any policy."""
+    rng, rows, pinged = random.Random(seed), [], 0
+    for thread in range(12):
+        now, context, cached, expires = thread * 10**5, 10_000, 0, -1
+        for turn in range(turns := rng.randint(2, 25)):
+            read = cached if rng.random() >= breaks and now <= expires else 0
+            rows.append(call(now, read, context - read, ttl, f"t{thread}"))
+            gap = rng.choice([20, 40, 200, 700, 2000, 5000])
+            sent = [k for k in range(1, pings + 1) if turn == turns - 1 or k * 0.9 * seconds < gap]
+            pinged += len(sent) * context
+            cached, expires = context, now + seconds * (1 + 0.9 * len(sent))
+            now, context = now + gap, context + rng.randint(100, 3000)
+    return rows, float(bill(rows).cost) + pinged * 0.3 / 1e6
+
+
+LIFETIMES = {"5m": 300, "1h": 3600}
+
+
+@pytest.mark.parametrize("pings", [0, 3])
+@pytest.mark.parametrize("new", LIFETIMES)
+@pytest.mark.parametrize("old", LIFETIMES)
+def test_a_replay_matches_rerunning_the_same_traffic(old, new, pings):
+    for seed in range(3):
+        rows, _ = world(seed, old, LIFETIMES[old])
+        result = replay_usage(rows, ttl=new, keep_alive=pings)
+        assert float(result.cost) == pytest.approx(world(seed, new, LIFETIMES[new], pings)[1])
+
+
+def test_the_range_holds_the_truth_when_prefixes_also_break():
+    for seed in range(5):
+        result = replay_usage(world(seed, "5m", 300, breaks=0.2)[0], ttl="1h")
+        assert result.range[0] <= world(seed, "1h", 3600, breaks=0.2)[1] <= result.range[1]
+        assert "straddles" in result.verdict()
+
+
+def test_the_policy_in_use_returns_the_recorded_bill_exactly():
+    usage = sample_usage()
+    recorded = bill(usage)
+    for result in (replay_usage(usage), replay_usage(usage, ttl="5m")):
+        assert (result.tokens, result.range) == (recorded.tokens, (recorded.cost, recorded.cost))
+    assert replay_usage(usage, ttl="none").cost == recorded.cost_without_cache
+
+
+def test_a_miss_within_the_ttl_and_a_compaction_stay_misses():
+    rows = [call(0, 0, 50_000), call(60, 0, 51_000), call(900, 0, 9000), call(1800, 0, 9500)]
+    assert replay_usage(rows, ttl="1h").tokens == {"cache_read": 9000, "cache_write_1h": 110_500}
+
+
+def test_a_shared_prefix_survives_a_threads_expiry():
+    rows = [call(0, 8000, 2000, "1h"), call(900, 8000, 500, "1h", "b"), call(1000, 10_000, 100, "1h")]
+    result = replay_usage(rows, ttl="5m")
+    assert result.tokens["cache_read"] == 24_000
+    assert result.range[0] < result.cost < result.range[1]
+
+
+def test_pings_on_a_thread_that_never_returns_are_charged():
+    result = replay_usage([call(0, 0, 100_000)], keep_alive=4)
+    assert (result.cost, result.cost_without_cache) == (Decimal("0.495"), Decimal("0.3"))
+
+
+def test_another_provider_applies_its_own_rules():
+    rows = [call(600 * i, 0, 2006) | {"uncached_input": 300} for i in range(3)]
+
+    def reads(model, **more):
+        return replay_usage(rows, model=model, on="2026-11-01", **more).tokens.get("cache_read", 0)
+
+    assert reads("gpt-5.6-terra") == 2 * 2006  # 30 minutes outlast the gaps
+    assert reads("deepseek-flash") == 2006  # it must see the prefix twice
+    assert reads("claude-haiku-4-5", ttl="1h") == 0  # below its minimum
+    assert reads("claude-haiku-4-5", ttl="1h", token_ratio=3) == 2 * 6018
+    assert 0 < reads("gpt-5.4") < 2 * 1920  # it fades, and rounds down to 128
+    assert "tokenizers" in " ".join(replay_usage(rows, model="gpt-5.4").assumptions)
+
+
+def test_a_lifetime_that_does_not_renew():
+    rows = [call(5 * 3600 * i, 0, 10_000, "30m", model="gpt-5.6-terra") for i in range(5)]
+    assert replay_usage(rows, ttl="12h", on="2026-11-01").tokens == {"cache_read": 30_000, "cache_write_12h": 20_000}
+
+
+def test_repricing_reproduces_deepseeks_august_rise():
+    mix = {"cache_read": 956_400, "uncached_input": 40_700, "output": 2900, "requests": 500}
+    for model, hour, rise in [("pro", "13", 2.26), ("pro", "10", 4.53), ("flash", "13", 1.91), ("flash", "10", 3.82)]:
+        result = replay_usage(
+            [mix | {"model": f"deepseek-v4-{model}", "time": f"2026-07-07T{hour}:30+08:00"}], on="2026-08-27"
+        )
+        assert float(result.cost / result.recorded.cost) == pytest.approx(rise, abs=0.005)
+
+
+def test_summed_rows_cannot_change_lifetime():
+    with pytest.raises(InputError, match="hide the gaps"):
+        replay_usage([call(0, 5, 5, requests=9)], ttl="1h")
+
+
+def test_threads_from_a_named_column():
+    rows = pd.DataFrame([call(0, 0, 5000), call(400, 0, 7000, thread="b"), call(800, 0, 5100)]).rename(
+        columns={"thread": "Chat"}
+    )
+    assert replay_usage(rows, ttl="1h", thread="Chat").tokens["cache_read"] == 5000
+
+
+def test_advice_agrees_with_replay_and_stays_above_its_floor():
+    usage = sample_usage()
+    advice = advise(usage)
+    for option in advice.options:
+        replayed = replay_usage(usage, ttl=option.ttl, keep_alive=option.keep_alive)
+        assert [option.cost, *option.range] == pytest.approx([float(n) for n in (replayed.cost, *replayed.range)])
+    assert [option.cost for option in advice.options] == sorted(option.cost for option in advice.options)
+    assert advice.overall.floor < advice.options[0].cost
+    assert {(s.keys["agent"], s.decision) for s in advice.segments} == {("main", "switch"), ("subagent", "keep")}
+
+
+def test_advice_on_plain_cases():
+    assert "Keep what you have" in advise([call(20 * i, 9000 * (i > 0), 9000 * (i == 0)) for i in range(9)]).verdict()
+    assert advise([call(9999 * i, 0, 9000, thread=str(i)) for i in range(9)]).overall.advised.policy == "no cache"
+    unused = [
+        {"time": START + 30 * i, "model": "claude-opus-5", "thread": "a", "uncached_input": 9000 + i} for i in range(9)
+    ]
+    assert advise(unused).overall.advised.policy == "5m"
+
+
+def test_pings_that_paid_only_on_earlier_traffic_are_not_advised():
+    early = [call(400 * i, 0, 50_000) for i in range(20)]
+    late = [call(10**6 + 9999 * i, 0, 50_000, thread=f"once{i}") for i in range(20)]
+    pinging = next(option for option in advise(early + late).options if option.policy.startswith("5m + keep"))
+    assert pinging.savings < 0
+
+
+def test_each_cause():
+    rows = [
+        call(0, 0, 10_000),
+        call(30, 10_000, 2000),  # new content is not waste
+        call(400, 0, 12_500),
+        call(460, 4000, 9000),
+        call(463, 4000, 9100),
+        call(500, 0, 13_500, model="claude-opus-5"),
+        call(560, 0, 3000, model="claude-opus-5"),
+        call(0, 0, 0, thread="tiny", model="claude-haiku-4-5") | {"uncached_input": 900},
+        call(0, 0, 0, thread="off", model="claude-opus-4-6") | {"uncached_input": 9000},
+    ]
+    result = explain(rows)
+    assert {name: (loss.requests, loss.tokens) for name, loss in result.causes.items()} == {
+        "cold_start": (1, 0),
+        "expired": (1, 12_000),
+        "prefix_changed": (1, 8500),
+        "race": (1, 9000),
+        "model_switch": (1, 13_100),
+        "compaction": (1, 13_500),
+        "below_minimum": (1, 0),
+        "unknown": (1, 0),
+    }
+    assert result.causes["expired"].cost == pytest.approx(12_000 * (3.75 - 0.3) / 1e6)
+    assert (result.events[0].cause, result.events[0].time, result.events[0].thread) == (
+        "model_switch",
+        "2026-09-15T12:08:20Z",
+        "a",
+    )
+
+
+def test_the_providers_reason_outranks_the_gap_but_does_not_prove_a_miss():
+    rows = [
+        call(0, 0, 9000),
+        call(900, 0, 9100, miss_reason="tools_changed"),
+        call(930, 9100, 50, miss_reason="unavailable"),
+    ]
+    assert {name for name, loss in explain(rows).causes.items() if loss.requests} == {"cold_start", "prefix_changed"}
+    assert "cache_read" not in replay_usage(rows[:2], ttl="1h").tokens

@@ -1,0 +1,193 @@
+import contextlib
+import io
+import zipfile
+from datetime import datetime
+from decimal import Decimal
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from costmodel import InputError, bill, read_usage, sample_usage
+
+CLEAN = """time,model,uncached_input,cache_read,output,team
+2026-09-15T12:00:00Z,claude-sonnet-4-6,1234,20000,37,café
+2026-09-03T08:30:00Z,claude-sonnet-4-6,5,1000000,,ops
+"""
+TOKENS = {"uncached_input": 1239, "cache_read": 1_020_000, "output": 37}
+
+
+def german(text):
+    text = text.replace(",", ";").replace("1234", "1.234").replace("20000", "20.000").replace(";37;", ";37,0;")
+    return text.replace("2026-09-15T12:00:00Z", "15.09.2026 12:00").replace("2026-09-03T08:30:00Z", "03.09.26 08:30")
+
+
+SAVED = {
+    "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "old Mac": CLEAN.replace("\n", "\r"),
+    "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
+    "German": "sep=;\n" + german(CLEAN),
+    "thousands": CLEAN.replace("1234", '"1,234"').replace("20000", '"20,000"').replace("1000000", "1 000 000"),
+    "floats": CLEAN.replace(",37,", ",37.0,").replace("1000000", "1.00E+06"),
+    "titles and blanks": "Usage, September\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n") + "Exported by finance\n",
+    "header case": CLEAN.replace("uncached_input,cache_read,output", " Uncached Input ,CACHE-READ,Output"),
+    "US dates": CLEAN.replace("2026-09-15T12:00:00Z", "9/15/2026 12:00 PM").replace(
+        "2026-09-03T08:30:00Z", "9/3/26 8:30 AM"
+    ),
+    "named months": CLEAN.replace("2026-09-15T12:00:00Z", "15-Sep-2026 12:00").replace(
+        "2026-09-03T08:30:00Z", '"Sep 3, 2026"'
+    ),
+    "serial and epoch": CLEAN.replace("2026-09-15T12:00:00Z", "46280.5").replace(
+        "2026-09-03T08:30:00Z", "1788424200000"
+    ),
+    "total row": CLEAN + "Total,,1239,1020000,37,\n",
+    "joined files": CLEAN.replace("2026-09-03", CLEAN.split("\n")[0] + "\n2026-09-03"),
+    "trailing commas": CLEAN.replace("\n", ",,\n"),
+}
+
+
+def summary(result):
+    return result.tokens, result.problems, [tuple(group.keys.values()) for group in result.groups]
+
+
+EXPECTED = (TOKENS, (), [("2026-09-03", "ops"), ("2026-09-15", "café")])
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_csv_as_people_save_it(write, how):
+    assert summary(bill(write("usage.csv", SAVED[how]), "day,team")) == EXPECTED
+
+
+def test_a_workbook_with_a_cover_and_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("Data")
+    sheet.append(["September usage"])
+    sheet.append([None, "Time", "Model", "Uncached input", "Cache read", "Output", "Team"])
+    sheet.append([None, datetime(2026, 9, 15, 12), "claude-sonnet-4-6", "1,234", 20_000, 37, "café"])
+    sheet.append([])
+    sheet.append([None, datetime(2026, 9, 3), "claude-sonnet-4-6", 5, 10**6, None, "ops"])
+    book.save(path := tmp_path / "usage.xlsx")
+    assert summary(bill(path, "day,team")) == EXPECTED
+    book.copy_worksheet(sheet)
+    book.save(path)
+    with pytest.raises(InputError, match="sheet=NAME"):
+        bill(path)
+    assert bill(path, columns="sheet=Data").tokens == TOKENS
+
+
+@pytest.mark.parametrize("dates", [None, ["time"]])
+def test_frames_and_parquet(tmp_path, dates):
+    frame = pd.read_csv(io.StringIO(CLEAN), parse_dates=dates)
+    frame.to_parquet(path := tmp_path / "usage.parquet")
+    for source in (
+        frame,
+        path,
+        frame.set_index("time"),
+        frame.convert_dtypes(),
+        frame.astype(object),
+        read_usage(path),
+    ):
+        assert summary(bill(source, "day,team")) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "cure"),
+    [
+        ("time,model,output\n03/04/2026,gpt-5,7\n", "day/month or month/day", "dates=dmy"),
+        ("model;output\ngpt-5;7,000\n", "decimal mark is ambiguous", "decimal=comma"),
+        (
+            "model,input,cached,output\ngpt-5,9,9,7\n",
+            "'input' is ambiguous",
+            "input_with_cache=input,cache_read=cached,output=output",
+        ),
+        (
+            "model,input_tokens,cache_read,output_tokens\ngpt-5,9,2,7\n",
+            "'cache_read' is ambiguous",
+            "uncached_input=input_tokens,output=output_tokens",
+        ),
+        ("model,output,cache_raed\ngpt-5,7,2\n", "'cache_raed' is ambiguous", "output=output"),
+    ],
+)
+def test_an_ambiguity_is_named_and_has_a_cure(write, text, message, cure):
+    with pytest.raises(InputError, match=message):
+        bill(write("usage.csv", text))
+    assert bill(write("usage.csv", text), columns=cure).tokens["output"] == 7
+
+
+def test_another_encoding_is_named(write):
+    with pytest.raises(InputError, match="UTF-8"):
+        bill(write("usage.csv", CLEAN.encode("cp1252")))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        "2026-09-16,gpt-5,-1,0,0,x",
+        "2026-09-16,gpt-5,1.5,0,0,x",
+        "2026-09-16,gpt-5,lots,0,0,x",
+        "2026-09-16,gpt-5,1",
+        "never,gpt-5,1,0,0,x",
+    ],
+)
+def test_a_bad_row_is_left_out_and_named(write, bad):
+    result = bill(write("usage.csv", CLEAN + bad))
+    assert result.tokens == TOKENS
+    assert "usage.csv, line 4" in result.problems[0]
+
+
+def test_openais_export_with_an_idle_day(write):
+    text = (
+        "start_time,end_time,start_time_iso,end_time_iso,num_model_requests,model,batch,input_tokens,output_tokens,"
+        "input_cached_tokens,input_cache_write_tokens,input_cache_write_12h_tokens,input_uncached_tokens\n"
+        "1793491200,1793577600,x,x,37.0,gpt-6.1-sol,False,12000.0,500.0,4000.0,7000.0,4000.0,1000.0\n"
+        "1793491200,1793577600,x,x,2.0,gpt-6.1-sol,True,1000000.0,0.0,0.0,0.0,0.0,1000000.0\n"
+        "1793577600,1793664000,x,x,,,,,,,,,\n"
+    )
+    result = bill([write("a.csv", text), write("copy.csv", text)])
+    assert (result.requests, result.cost, result.complete) == (39, Decimal("1.0349"), True)
+
+
+def deepseek_zip(write, cost="3.008"):
+    day = "u1,2026-09-15T00:00:00+08:00,2026-09-16T00:00:00+08:00,deepseek-flash"
+    rows = [("input_cache_miss_tokens", "0.000002", 10**6), ("input_cache_miss_tokens", "0.000001", 10**6)]
+    rows += [("output_tokens", "0.000008", 1000), ("request_count", "", 40)]
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        lines = "".join(f"{day},ci,sk-12345***6789,{kind},{price},{amount}\n" for kind, price, amount in rows)
+        archive.writestr(
+            "amount-2026-9.csv",
+            "\ufeffuser_id,start_time_iso,end_time_iso,model,api_key_name,api_key,type,price,amount\n" + lines,
+        )
+        archive.writestr(
+            "cost-2026-9.csv",
+            f"\ufeffuser_id,start_time_iso,end_time_iso,model,wallet_type,cost,currency\n{day},Paid,{cost},CNY\n",
+        )
+    return write("usage.zip", data.getvalue())
+
+
+def test_deepseeks_zip_takes_its_window_from_its_prices(write):
+    result = bill(deepseek_zip(write), "day", "Asia/Shanghai", currency="CNY")
+    assert (result.requests, result.cost, result.complete) == (40, Decimal("3.008"), True)
+    assert [group.keys["day"] for group in result.groups] == ["2026-09-15"]
+    assert not {"user_id", "api_key"} & set(read_usage(deepseek_zip(write)).columns)
+
+
+def test_the_sample_says_that_it_is_generated_and_is_the_same_each_time():
+    assert "generated sample" in bill(sample_usage()).assumptions[0]
+    assert sample_usage().equals(sample_usage())
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, len(CLEAN)), st.integers(0, 4), st.text('",;\n\r\t.-0e/ \0é', max_size=3)), max_size=4
+    )
+)
+def test_a_fuzzed_csv_gives_a_bill_or_a_message(tmp_path_factory, edits):
+    text = CLEAN
+    for at, length, junk in edits:
+        text = text[:at] + junk + text[at + length :]
+    (path := tmp_path_factory.getbasetemp() / "fuzz.csv").write_bytes(text.encode())
+    with contextlib.suppress(InputError):
+        assert min(bill(path, "day").tokens.values(), default=0) >= 0
