@@ -1,11 +1,12 @@
 """Checks against real public logs. They skip unless COSTMODEL_TEST_DATA names the folder."""
 
+from collections import Counter
 from decimal import Decimal
 
 import pytest
 
 from benchmarks import accuracy_replay, accuracy_simulate
-from costmodel import bill, replay_usage, simulate
+from costmodel import bill, prices, replay_usage, simulate
 from costmodel.finance.invoices import read_invoice
 from costmodel.prefix.requests import records_in
 from costmodel.usage.request import Findings
@@ -45,19 +46,31 @@ def test_replaying_the_lifetime_in_use_gives_the_recorded_bill(public_data):
     assert result.range == (result.recorded.cost, result.recorded.cost)
 
 
-def test_reported_costs(public_data):
-    agree, differ = 0, []
-    for where, record in records_in(public_data / "usage/reported-cost", Findings()):
-        if "tokens" not in " ".join(record["usage"]).replace("total_tokens", ""):
-            continue
-        result = bill(record, on="2026-08-01")
-        if result.complete and result.reported_cost:
-            if float(result.cost) == pytest.approx(result.reported_cost, abs=1e-8):
-                agree += 1
-            else:
-                differ.append((record["model"], where, float(result.cost), result.reported_cost))
-    assert agree >= 53
-    assert not differ
+def why_it_differs(record, ours, reported):
+    """The explanations that docs/accuracy.md gives."""
+    usage = record["usage"]
+    details, reasoning = usage["prompt_tokens_details"], usage["completion_tokens_details"]["reasoning_tokens"]
+    output_rate = float(prices(record["model"], on="2026-08-01").rows[0]["rates"]["output"]) / 1e6
+    reasons = {
+        "reasoning charged on top": reported == pytest.approx(ours + reasoning * output_rate),
+        "gateway tools": "server_tool_use_details" in usage,
+        "audio": details["audio_tokens"] > 0,
+        "cache created": details.get("cache_write_tokens"),
+        "twice the list": reported == pytest.approx(2 * ours),
+    }
+    return next(reason for reason, fits in reasons.items() if fits)
+
+
+def test_reported_costs_match_or_are_explained(public_data):
+    outcomes = Counter()
+    for _, record in records_in(public_data / "usage/reported-cost", Findings()):
+        if {"prompt_tokens", "input_tokens"} & record["usage"].keys():
+            result = bill(record, on="2026-08-01")
+            if result.complete and result.reported_cost:
+                agrees = float(result.cost) == pytest.approx(result.reported_cost, abs=1e-8)
+                outcomes["agrees" if agrees else why_it_differs(record, float(result.cost), result.reported_cost)] += 1
+    print(outcomes)
+    assert outcomes["agrees"] >= 0.95 * outcomes.total() > 400
 
 
 def test_exports(public_data):

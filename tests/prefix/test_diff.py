@@ -97,10 +97,8 @@ def test_a_prefix_under_the_minimum_is_named():
 
 
 def test_a_files_causes_are_ranked_by_money():
-    assert (
-        list(find_breaks(sample_requests(["key_order"])[:2] + sample_requests(["clock"], "claude-opus-5")).causes)[0]
-        == "clock_in_prefix"
-    )
+    causes = find_breaks(sample_requests(["key_order"])[:2] + sample_requests(["clock"], "claude-opus-5")).causes
+    assert (next(iter(causes)), causes["key_order"]["requests"]) == ("clock_in_prefix", 1)
     assert not find_breaks(sample_requests()).causes
 
 

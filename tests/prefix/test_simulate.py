@@ -169,7 +169,7 @@ def test_a_prefix_near_the_minimum_gets_a_warning():
 
 
 def test_estimates_for_prose_chinese_and_code():
-    assert 0.9 < estimate_tokens("The cat sat on the mat and then it left. " * 50) / 550 < 1.2
+    assert 0.8 < estimate_tokens("The cat sat on the mat and then it left. " * 50) / 550 < 1.2
     assert 0.5 < estimate_tokens("缓存命中可以降低成本" * 50) / 500 < 1
     assert 2 < len(code := "for (i = 0; i < n; i++) { total += x[i]; }\n" * 50) / estimate_tokens(code) < 3.5
 

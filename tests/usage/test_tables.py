@@ -66,10 +66,11 @@ def test_a_workbook_with_a_cover_and_a_title(tmp_path):
     sheet.append(["September usage"])
     sheet.append([None, "Time", "Model", "Uncached input", "Cache read", "Output", "Team"])
     sheet.append([None, datetime(2026, 9, 15, 12), "claude-sonnet-4-6", "1,234", 20_000, 37, "café"])
-    sheet.append([])
-    sheet.append([None, datetime(2026, 9, 3), "claude-sonnet-4-6", 5, 10**6, None, "ops"])
+    sheet.append([None, datetime(2026, 9, 3), None, 5, 10**6, None, "ops"])
+    sheet.merge_cells("C3:C4")
     book.save(path := tmp_path / "usage.xlsx")
     assert summary(bill(path, "day,team")) == EXPECTED
+    assert bill(path).complete
     book.copy_worksheet(sheet)
     book.save(path)
     with pytest.raises(InputError, match="sheet=NAME"):

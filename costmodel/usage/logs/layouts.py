@@ -134,8 +134,9 @@ def counts_of(usage: Mapping[str, Any], layout: Layout) -> tuple[Counts, int]:
         raise ValueError("its writes by lifetime add up to more than its writes")
     # What the total holds beyond prompt and completion shows what those two leave out.
     beyond = (_count(usage, layout.total) or 0) - prompt - output
-    if beyond > 0 and beyond == _count(usage, layout.reasoning):
-        output += beyond
+    reasoning = _count(usage, layout.reasoning) or 0
+    if reasoning and (reasoning == beyond or reasoning > output):
+        output += reasoning
     elif beyond > 0 and beyond in (read + written, written):
         prompt += beyond
     elif beyond > 0 and _count(usage, layout.output) is not None:

@@ -1,5 +1,6 @@
 """Rows and columns before they mean anything: find the header of a CSV or workbook, and hold its cells."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -89,7 +90,7 @@ def read_workbook(name: str, stream: Any, is_header: IsHeader, findings: Finding
     try:
         book = CalamineWorkbook.from_filelike(data)
         for title in (title for title in book.sheet_names if only in ("", "*", title)):
-            rows = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            rows = _rows_of(book.get_sheet_by_name(title))
             tried += rows[:MAX_TITLE_ROWS]
             at = next((i for i, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header([normal(c) for c in row])), None)
             if at is not None:
@@ -104,6 +105,19 @@ def read_workbook(name: str, stream: Any, is_header: IsHeader, findings: Finding
     if not sheets:
         raise NoHeaderError(tried)
     return list(sheets.values())
+
+
+def _rows_of(sheet: Any) -> list[list[Any]]:
+    """A name or date in cells merged down a column holds for each of their rows. A count does not."""
+    from python_calamine import CalamineError
+
+    rows = sheet.to_python(skip_empty_area=False)
+    with contextlib.suppress(CalamineError):  # some formats do not show merges
+        for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
+            if top < len(rows) and column < len(rows[top]) and not isinstance(rows[top][column], int | float):
+                for row in rows[top + 1 : bottom + 1]:
+                    row[column] = rows[top][column]
+    return rows
 
 
 def sheet_of_records(name: str, records: Sequence[tuple[int, dict[str, Any]]]) -> Sheet:
