@@ -17,7 +17,7 @@ def run(scratch: Path) -> None:
     _against_genai_prices(scratch)
     folder, home, archive = inputs.transcripts(scratch, 2000), scratch / "home", scratch / "archive.parquet"
     home.mkdir(exist_ok=True)
-    env = {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "CLAUDE_CONFIG_DIR": str(folder)}
+    env = {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "CLAUDE_CONFIG_DIR": str(folder), "PATH": os.defpath}
     ccusage = [_ccusage(scratch), "claude", "daily", "--json", "--timezone", "UTC", "--offline"]
     costmodel.collect(folder, archive)
     commands = [

@@ -21,7 +21,7 @@ class _Writer:
     def __init__(self, root: Path, seed: int) -> None:
         self.root, self.rng, self.size = root, random.Random(seed), 0
         self.truth: Counter[str] = Counter()
-        self.pool = " ".join(self.rng.choices(_WORDS, [9] * 11 + [1], k=200_000))
+        self.pool = " ".join(self.rng.choices(_WORDS, [20] * 6 + [12, 6, 20, 20, 20, 0.2], k=200_000))
 
     def text(self, median: int) -> str:
         length = min(int(self.rng.lognormvariate(math.log(median), 1.1)), 90_000)
@@ -74,7 +74,8 @@ class _Writer:
                     message=message | {"usage": usage | {"output_tokens": 8} if left else usage},
                     requestId=f"req_{call}",
                 )
-            if not agent and rng.random() < 0.02:
+            quoted = {"usage": usage} if not agent and rng.random() < 0.02 else {}
+            if quoted:
                 child = self.name()[:16]
                 self.save(
                     f"{session}/subagents/agent-{child}.jsonl", self.thread(session, now, rng.randint(3, 35), child)
@@ -84,7 +85,7 @@ class _Writer:
             row(
                 "user",
                 message={"role": "user", "content": [result]},
-                toolUseResult={"file": self.text(3000), "usage": usage},
+                toolUseResult={"file": self.text(3000)} | quoted,
             )
             context = (cached + fresh) % 180_000
             cached = context if gap <= seconds and rng.random() > 0.005 else 0

@@ -1,5 +1,6 @@
 """Days and months in the user's time zone."""
 
+import functools
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
@@ -28,12 +29,13 @@ def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
     first = np.min(times, where=known, initial=np.inf) // _QUARTER_HOUR if known.any() else 0
     slots = np.where(known, times / _QUARTER_HOUR - (first - 1), 0).astype(np.int64)
     groups, rows = group_rows(slots)
-    names = [_name(time, period, zone) for time in times[rows].tolist()]
+    names = [_name(int(first) + slot - 1, zone)[: PERIODS[period]] if slot else "" for slot in slots[rows].tolist()]
     return Labels(groups, names).renamed(names)
 
 
-def _name(time: float, period: str, zone: tzinfo) -> str:
-    return "" if time != time else datetime.fromtimestamp(time, zone).isoformat()[: PERIODS[period]]
+@functools.lru_cache(maxsize=2**17)
+def _name(quarter_hour: int, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(quarter_hour * _QUARTER_HOUR, zone).isoformat()
 
 
 def parse_period(text: str, name: str) -> tuple[str, str]:

@@ -1,51 +1,27 @@
-"""The command line. Each command is a thin call to a Python function, imported only when it runs."""
+"""The command line. Each command is a thin call to the Python function of the same job."""
 
+import gc
+import os
 import re
 import sys
 
-import typer
-
-from costmodel.cli import catalog, finance, lab, prefix, replay, scenario, usage
+from costmodel.cli.commands import app
 from costmodel.display import to_text
 from costmodel.errors import InputError
-
-app = typer.Typer(
-    help="Decide whether, and how, LLM prompt caching pays.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    lab.lab,
-    scenario.breakeven,
-    scenario.compare,
-    catalog.prices,
-    usage.bill,
-    usage.collect,
-    usage.sample,
-    replay.replay,
-    replay.advise,
-    replay.explain,
-    prefix.simulate,
-    prefix.diff,
-    prefix.breakpoints,
-    finance.reconcile,
-    finance.variance,
-    finance.forecast,
-    finance.showback,
-    finance.report,
-):
-    app.command()(command)
 
 
 def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    # Nothing here multiplies matrices or makes many cycles, and both of these show in a short command's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(100_000)
     try:
-        app()
+        app(prog_name="costmodel")
     except InputError as error:
         print(f"Error: {to_text([_as_option(str(error))])}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()  # spares a last collection on the way out
 
 
 def _as_option(message: str) -> str:

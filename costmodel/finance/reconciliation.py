@@ -246,7 +246,9 @@ def _cancels_across_days(lines: tuple[Line, ...]) -> bool:
 
 def _likely_zone(source: Any, invoice: Invoice, options: Options) -> str:
     """Try each whole-hour offset on hourly sums."""
-    if not all(isinstance(item, str | os.PathLike) for item in (source if isinstance(source, list) else [source])):
+    if not all(
+        isinstance(item, str | os.PathLike) for item in (source if isinstance(source, list | tuple) else [source])
+    ):
         return ""
     hours = [g for g in settle(ledger_of(source, ["hour"], "UTC", **options)).groups if g.keys["hour"]]
     billed: dict[Any, float] = defaultdict(float)

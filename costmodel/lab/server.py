@@ -33,7 +33,9 @@ def copy_notebooks(folder: Path) -> None:
         raise InputError(f"Cannot put the notebooks in {folder}: {error.strerror}.") from None
 
 
-def serve(folder: Path | None, port: int | None, browser: bool, prices: Sequence[Path]) -> None:
+def serve(
+    folder: Path | None = None, port: int | None = None, browser: bool = True, prices: Sequence[str] = ()
+) -> None:
     if prices:
         from costmodel.catalog.catalog import load_catalog
 
@@ -41,7 +43,7 @@ def serve(folder: Path | None, port: int | None, browser: bool, prices: Sequence
     port, token = _free_port(port), secrets.token_hex(24)
     root = folder.expanduser().resolve() if folder else Path(tempfile.mkdtemp(prefix="prompt-cache-lab-"))
     copy_notebooks(root)
-    os.environ[PRICES_VARIABLE] = os.pathsep.join(str(path.expanduser().resolve()) for path in prices)
+    os.environ[PRICES_VARIABLE] = os.pathsep.join(str(Path(path).expanduser().resolve()) for path in prices)
     os.environ |= {FOLDER_VARIABLE: str(Path.cwd()), "JUPYTER_TOKEN": token, "JUPYTER_PREFER_ENV_PATH": "1"}
     try:
         _run(root, port, token, browser)

@@ -27,7 +27,7 @@ from costmodel.replay.traffic import (
     traffic_by_model,
 )
 from costmodel.replay.whatif import traffic_notes
-from costmodel.units import format_amount, format_moment, format_money, format_rough_duration
+from costmodel.units import format_amount, format_moment, format_money, format_rough_duration, parse_count
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
 
@@ -116,11 +116,11 @@ class Explanation(Shown):
         return [self.verdict(), self.cause_grid(), *events, *self.recorded.evidence()]
 
 
-def explain(source: Any, top: int = 10, **options: Unpack[Options]) -> Explanation:
+def explain(source: Any, top: int | str = 10, **options: Unpack[Options]) -> Explanation:
     """Calls, lost tokens and extra money for each cause, and the `top` costliest misses. New content is not waste."""
     reading, pricing = split_options(options)
     tariff = open_tariff(**pricing)
-    return explanation_of(load(source, **reading), tariff, top)
+    return explanation_of(load(source, **reading), tariff, parse_count(top, "top"))
 
 
 def explanation_of(usage: Usage, tariff: Tariff, top: int = 10) -> Explanation:

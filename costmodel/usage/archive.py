@@ -40,14 +40,14 @@ class Collected(Shown):
         return [f"{summary} {files}", Notes("Not read", self.problems)]
 
 
-def collect(paths: PathLike | Sequence[PathLike], archive: PathLike, **reading: Unpack[Reading]) -> Collected:
+def collect(source: PathLike | Sequence[PathLike], archive: PathLike, **reading: Unpack[Reading]) -> Collected:
     """Add the calls under some paths to an archive. Running it again, or twice at once, is safe."""
     from filelock import FileLock
 
     target = Path(archive).expanduser().resolve()
     if target.suffix != ".parquet" or not target.parent.is_dir():
         raise InputError(f"{archive}: an archive must be a .parquet file in a folder that exists.")
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    given = [source] if isinstance(source, str | os.PathLike) else source
     try:
         with FileLock(target.with_name(f".{target.name}.lock")):
             return _collect(given, target, reading)

@@ -16,7 +16,7 @@ from costmodel.usage.tables.sheets import Column, Sheet, unique_names
 
 ARCHIVE_KEY = b"costmodel.archive"
 ARCHIVE_VERSION = 1
-_BATCH = 2**19
+_BATCH = 2**20
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
