@@ -1,5 +1,6 @@
 """Start the lab and a real Chromium, for the benchmarks and the tests."""
 
+import importlib.util
 import re
 import shutil
 import subprocess
@@ -13,6 +14,9 @@ from typing import Any
 @contextmanager
 def open_browser() -> Iterator[Any]:
     """A Chromium on the PATH, or else Playwright's own, or else None."""
+    if not importlib.util.find_spec("playwright"):
+        yield None
+        return
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -9,13 +9,20 @@ from costmodel.billing.caveats import Caveat
 from costmodel.billing.table import Array, Table
 from costmodel.catalog.buckets import OUTPUT
 
+_SHORT = 96
+
 
 def hashes(texts: Iterable[str]) -> Array:
     """A stable 64-bit hash of each text. The empty text gives 0, which means no identity."""
-    digests = [
-        hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=8).digest() if text else bytes(8) for text in texts
-    ]
-    return np.frombuffer(b"".join(digests), "<u8")
+    encoded = [text.encode("utf-8", "replace") for text in texts]
+    if max(map(len, encoded), default=0) > _SHORT:
+        encoded = [data if len(data) <= _SHORT else hashlib.sha256(data).digest() for data in encoded]
+    # Mixing eight bytes of every text at a time is several times faster than a call for each text.
+    width = -(-max(map(len, encoded), default=0) // 8) or 1
+    state = np.zeros(len(encoded), np.uint64)
+    for word in np.array(encoded, f"S{8 * width}").view("<u8").reshape(-1, width).T:
+        state = np.where(word, _mixed(_mixed(state) + word), state)
+    return state
 
 
 def content_hashes(table: Table, numbers: Iterable[str], labels: Iterable[str]) -> Array:

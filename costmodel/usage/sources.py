@@ -19,7 +19,7 @@ from costmodel.usage.tables.layouts import normal, parse_mapping
 from costmodel.usage.teams import read_teams
 
 Progress = Callable[[int, int], None]
-_TASK_BYTES = 24 * 2**20
+_TASK_BYTES = 40 * 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +146,7 @@ def read_all(
     sizes: dict[str, int], wanted: Wanted, findings: Findings, workers: int | None, progress: Progress | None
 ) -> Iterator[Table]:
     """Read files, in worker processes when there is enough to repay them. Parquet streams in this one."""
-    streamed = [path for path in sizes if Path(path).suffix == ".parquet"]
+    streamed = [path for path in sizes if path.endswith(".parquet")]
     tasks: list[list[str]] = [[]]
     total, done, size = sum(sizes.values()), 0, 0
     for path in (path for path in sizes if not path.endswith(".parquet")):

@@ -30,7 +30,8 @@ def files_under(path: PathLike) -> list[str]:
         return [str(top)]
     found, visited = [], set()
     for folder, folders, names in os.walk(top, followlinks=True, onerror=_refuse):
-        if (real := os.path.realpath(folder)) in visited:
+        status = os.stat(folder)  # noqa: PTH116
+        if (real := (status.st_dev, status.st_ino or folder)) in visited:
             folders.clear()
             continue
         visited.add(real)

@@ -3,11 +3,11 @@ import urllib.error
 import urllib.request
 
 import pytest
-from playwright.sync_api import expect
 
 from benchmarks.browser import running_lab
 from costmodel import sample_requests
 
+expect = pytest.importorskip("playwright.sync_api").expect
 pytestmark = pytest.mark.browser
 DRAWN = """() => [...document.querySelectorAll(".js-plotly-plot")].map(plot => JSON.stringify(
     plot._fullData?.map(trace => [trace.x, trace.y, trace.z].map(values => values && Array.from(values)))))"""

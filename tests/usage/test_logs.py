@@ -144,7 +144,7 @@ def test_overlapping_admin_reports_count_each_day_once(write):
 
 
 def test_a_generated_claude_code_folder_matches_its_true_totals(tmp_path):
-    truth = write_transcripts(tmp_path, 30, seed=3)
+    truth = write_transcripts(tmp_path, 50, seed=3)
     for workers in (1, 2):
         result = bill(tmp_path, workers=workers)
         assert (result.requests, result.tokens) == (truth.pop("requests", result.requests), dict(truth))

@@ -2,19 +2,20 @@
 
 import math
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 import msgspec
 
 from costmodel.billing.caveats import Caveat
 from costmodel.usage.logs.anthropic import Usage, passes
-from costmodel.usage.logs.rows import Rows
-from costmodel.usage.times import EARLIEST, read_time
+from costmodel.usage.logs.rows import Rows, Tags
+from costmodel.usage.times import EARLIEST, LATEST, read_time
 
-USER_ROW = re.compile(rb'\{"parentUuid":[^{\n]*+\{(?<="message":\{)"role":"user",')
+USER_ROW = re.compile(rb'\{"parentUuid":[^{]*+\{(?<="message":\{)"role":"user",')
 """The first object inside the row is a user message, so the row holds no call and need not be decoded."""
 QUIET_ROWS = frozenset(("file-history-snapshot", "attachment", "queue-operation", "response_item"))
+_EPOCH = datetime.fromtimestamp(0, UTC)
 _PARTIAL, _COMPACTED = Caveat.PARTIAL_OUTPUT.value, Caveat.COMPACTED.value
 
 
@@ -95,36 +96,28 @@ class Transcript:
 
     def finish(self, rows: Rows) -> list[tuple[int, str]]:
         """Add the calls to the rows, and return the lines that had to be left out, with the reason."""
-        refused, tag_sets = [], {}  # type: ignore[var-annotated]
+        refused: list[tuple[int, str]] = []
+        facts, tags = None, 0
         for name, (row, message, started, caveats, line) in self._calls.items():
             if message.model == "<synthetic>":
                 continue
             usage, stamp = message.usage, row.timestamp
             try:
-                time = stamp.timestamp() if stamp and stamp.tzinfo else read_time(stamp).seconds
+                time = (stamp - _EPOCH).total_seconds() if stamp and stamp.tzinfo else read_time(stamp).seconds
                 steps = passes(usage, message.model or "")
             except ValueError as error:
                 refused.append((line, str(error)))
                 continue
-            time = time if time >= EARLIEST else math.nan
+            time = time if EARLIEST <= time < LATEST else math.nan
             begun = _start(started, time) if started else math.nan
             caveats |= 0 if message.stop_reason else _PARTIAL
             key, requests = "" if name[0] == "\n" else name, 1
+            reason = message.diagnostics and message.diagnostics.cache_miss_reason
             for model, counts in steps:
-                session = row.session_id or row.sdk_session_id
-                facts = (
-                    model,
-                    session,
-                    row.agent_id,
-                    row.is_sidechain,
-                    row.cwd,
-                    usage.service_tier,
-                    usage.speed,
-                    usage.inference_geo,
-                )
-                tags = tag_sets.get(facts) or tag_sets.setdefault(facts, _tags(*facts))
-                if message.diagnostics and message.diagnostics.cache_miss_reason:
-                    tags += (("miss_reason", message.diagnostics.cache_miss_reason.type),)
+                place = row.session_id or row.sdk_session_id, row.agent_id, row.is_sidechain, row.cwd
+                own = model, place, usage.service_tier, usage.speed, usage.inference_geo, reason
+                if own != facts:  # neighbouring calls mostly share their tags
+                    facts, tags = own, rows.tagged(_tags(*own))
                 rows.add(key, tags, counts, time, requests, caveats, 0, begun)
                 key, requests, caveats = key and key + "+", 0, 0
         return refused
@@ -139,7 +132,8 @@ def _start(stamp: bytes | datetime, time: float) -> float:
     return started if 0 <= time - started < 1800 else math.nan
 
 
-def _tags(model: str, session: Any, agent: Any, sidechain: Any, cwd: Any, tier: Any, speed: Any, geo: Any) -> Any:
+def _tags(model: str, place: tuple[Any, ...], tier: Any, speed: Any, geo: Any, reason: MissReason | None) -> Tags:
+    session, agent, sidechain, cwd = place
     subagent = agent or ("sidechain" if sidechain else None)
     return (
         ("model", model),
@@ -149,6 +143,7 @@ def _tags(model: str, session: Any, agent: Any, sidechain: Any, cwd: Any, tier: 
         ("service_tier", tier),
         ("speed", speed),
         ("inference_geo", geo),
+        ("miss_reason", reason.type if reason else None),
     )
 
 

@@ -72,7 +72,7 @@ class Rollout:
         caveats |= self._caveats | (Caveat.PROVISIONAL.value if self._parent else 0)
         tags = tuple((name, str(value)) for name, value in self._tags.items() if value)
         key, slot = f"{session}{state}" if session else f"{time}{state}", f"{self._parent or session}{state}"
-        self._rows.add(key, tags, counts, time, caveats=caveats, slot=slot)
+        self._rows.add(key, self._rows.tagged(tags), counts, time, caveats=caveats, slot=slot)
         self._caveats = 0
 
 

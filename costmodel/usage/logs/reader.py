@@ -52,7 +52,7 @@ class LogReader:
             while (start := end + 1) < size:
                 end = find(10, start)
                 number += 1
-                if is_user_row(buffer, start) and buffer[end - 1] == 125 and not unfinished:
+                if is_user_row(buffer, start, end) and buffer[end - 1] == 125 and not unfinished:
                     if detail and (at := buffer.rfind(_STAMP, start, end) + len(_STAMP)) > start + len(_STAMP):
                         started = bytes(view[at : find(34, at)])
                     continue

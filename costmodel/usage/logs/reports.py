@@ -35,4 +35,4 @@ def add_bucket(bucket: Record, rows: Rows, is_last: bool) -> None:
         tags = tuple(sorted((k, str(v)) for k, v in result.items() if isinstance(v, str | bool) and k != "object"))
         slot = f"{start} {span} {tags}"
         count = 1 if requests is None else whole_count(requests, "num_model_requests")
-        rows.add(f"{slot} {counts}", tags, counts, start, count, caveats, span, math.nan, slot=slot)
+        rows.add(f"{slot} {counts}", rows.tagged(tags), counts, start, count, caveats, span, math.nan, slot=slot)

@@ -119,7 +119,7 @@ class Responses:
         tags, cost, requests = dict(self._tags(chain)), _reported_cost(chain), 1
         key = _identity(chain, model, steps)
         for step_model, counts in steps:
-            named = tuple((tags | {"model": step_model}).items())
+            named = self._rows.tagged(tuple((tags | {"model": step_model}).items()))
             self._rows.add(key, named, counts, when.seconds, requests, caveats, when.span, reported_cost=cost)
             key, cost, requests, caveats = key and key + "+", math.nan, 0, 0
 

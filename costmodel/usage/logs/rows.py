@@ -1,6 +1,7 @@
 """Collect calls one at a time, and turn them into a table."""
 
 import math
+from array import array
 
 import numpy as np
 
@@ -21,21 +22,24 @@ _CHUNK = 50_000
 
 class Rows:
     def __init__(self) -> None:
-        self.count = 0
         self._tables: list[Table] = []
+        self._tag_sets: dict[Tags, int] = {}
         self._reset()
 
     def _reset(self) -> None:
         self._numbers: list[float] = []
         self._keys: list[str] = []
         self._slots: dict[int, str] = {}
-        self._tag_sets: dict[Tags, int] = {}
         self._tag_codes: list[int] = []
+
+    def tagged(self, tags: Tags) -> int:
+        """A code for a row's tags, the model among them."""
+        return self._tag_sets.setdefault(tags, len(self._tag_sets))
 
     def add(
         self,
         key: str,
-        tags: Tags,
+        tags: int,
         counts: Counts,
         time: float,
         requests: float = 1,
@@ -45,14 +49,14 @@ class Rows:
         reported_cost: float = math.nan,
         slot: str = "",
     ) -> None:
-        """Add a row. `tags` include the model. Rows that share a `key` are one call."""
+        """Add a row. Rows that share a `key` are one call."""
         if slot:
             self._slots[len(self._keys)] = slot
-        self._numbers += (*counts, time, requests, caveats, span, started, reported_cost)
+        self._numbers += counts
+        self._numbers += (time, requests, caveats, span, started, reported_cost)
         self._keys.append(key)
-        self._tag_codes.append(self._tag_sets.setdefault(tags, len(self._tag_sets)))
-        self.count += 1
-        if self.count % _CHUNK == 0:
+        self._tag_codes.append(tags)
+        if len(self._keys) == _CHUNK:
             self.tables()
 
     def tables(self) -> list[Table]:
@@ -63,8 +67,10 @@ class Rows:
         return self._tables
 
     def _number_columns(self) -> dict[str, np.ndarray]:
-        columns = dict(zip(_COLUMNS, np.array(self._numbers, float).reshape(-1, len(_COLUMNS)).T, strict=True))
-        kept = {name: values.copy() for name, values in columns.items() if np.nan_to_num(values).any()}
+        columns = dict(
+            zip(_COLUMNS, np.frombuffer(array("d", self._numbers)).reshape(-1, len(_COLUMNS)).T, strict=True)
+        )
+        kept = {name: values.copy() for name, values in columns.items() if (np.abs(values) > 0).any()}
         kept |= {"requests": columns["requests"].copy(), "caveats": columns["caveats"].astype(np.int32)}
         if not np.isnan(columns["reported_cost"]).all():
             kept["reported_cost"] = columns["reported_cost"].copy()
@@ -73,8 +79,9 @@ class Rows:
         return kept | ({"key": hashes(self._keys)} if any(self._keys) else {})
 
     def _label_columns(self) -> dict[str, Labels]:
-        sets = [dict(tags) for tags in self._tag_sets]
-        codes = np.array(self._tag_codes, np.int32)
+        used, codes = np.unique(self._tag_codes, return_inverse=True)
+        known = list(self._tag_sets)
+        sets = [dict(known[code]) for code in used]
         columns = {}
         for name in dict.fromkeys(name for tags in sets for name, value in tags.items() if value):
             column = Labels.of(tags.get(name) or "" for tags in sets)

@@ -39,7 +39,7 @@ def add_span(span: Record, rows: Rows, tags: tuple[str, ...]) -> bool:
     time = read_time(first([span], ("startTimeUnixNano", "start_time", "startTime", "timestamp", "time"))).seconds
     name = first([span], ("gen_ai.response.id", "spanId", "span_id")) or dig(span, ["context", "span_id"])
     key = f"{name} {sum(counts[:-2])}" if name else ""
-    rows.add(key, tuple((k, str(v)) for k, v in labels.items() if v), counts, time, caveats=caveats)
+    rows.add(key, rows.tagged(tuple((k, str(v)) for k, v in labels.items() if v)), counts, time, caveats=caveats)
     return True
 
 
