@@ -15,8 +15,8 @@ from costmodel.billing.table import Labels, Table
 from costmodel.catalog.buckets import READ, is_input
 from costmodel.catalog.tariff import open_tariff
 from costmodel.display import Grid, to_text
-from costmodel.replay.causes import CAUSES, HIT, find_misses
 from costmodel.replay.costing import row_costs
+from costmodel.replay.misses import CAUSES, HIT, find_misses
 from costmodel.replay.policy import READINGS, Policy, odds_of, reads_under
 from costmodel.replay.traffic import traffic_by_model
 from costmodel.usage.sources import load

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT, charge, without_cache
 from costmodel.billing.ledger import Key, Ledger, Sums
 from costmodel.catalog.buckets import METERS, READ, in_order, is_billable, is_input
-from costmodel.catalog.cards import Card, Entry
+from costmodel.catalog.cards import Card
+from costmodel.catalog.entries import Entry
 from costmodel.catalog.tariff import Tariff
 from costmodel.display import Block, Grid, Notes, Shown
 from costmodel.units import format_amount, format_money, plural

@@ -5,8 +5,6 @@ import math
 from dataclasses import dataclass, field
 from decimal import Decimal
 
-from msgspec.structs import replace
-
 from costmodel.catalog.buckets import (
     OUTPUT,
     READ,
@@ -18,7 +16,8 @@ from costmodel.catalog.buckets import (
     is_input,
     is_write,
 )
-from costmodel.catalog.catalog import Listing, in_force
+from costmodel.catalog.catalog import Listing
+from costmodel.catalog.entries import Entry, UnpricedError, describe_entry, price_in_force
 from costmodel.catalog.schema import Adjustment, Cache, Modifier, Price, Provider
 from costmodel.catalog.tariff import Tariff
 from costmodel.catalog.values import Rate
@@ -43,19 +42,6 @@ class Call:
 
 
 @dataclass(frozen=True)
-class Entry:
-    """The price entry behind a rate card, as evidence."""
-
-    model: str
-    start: str
-    currency: str
-    source: str
-    checked: str
-    confidence: str
-    note: str
-
-
-@dataclass(frozen=True)
 class Card:
     """Rates per million of each bucket and meter. What is absent has no known price."""
 
@@ -76,10 +62,6 @@ class Card:
         )
 
 
-class _UnpricedError(Exception):
-    pass
-
-
 @functools.lru_cache(maxsize=2**14)
 def rate_card(tariff: Tariff, call: Call) -> Card:
     """The one place where rates are chosen."""
@@ -93,13 +75,13 @@ def rate_card(tariff: Tariff, call: Call) -> Card:
         notes.append(f"Calls through {spelling.host} are priced at the model maker's list price.")
     try:
         return _card(tariff, listing, call, sorted(names), notes)
-    except _UnpricedError as error:
+    except UnpricedError as error:
         return Card(listing.id, listing.provider, unpriced_because=str(error))
 
 
 def _card(tariff: Tariff, listing: Listing, call: Call, names: list[str], notes: list[str]) -> Card:
     provider, cache = tariff.catalog.providers[listing.provider], tariff.catalog.cache_rules(listing)
-    price, own, factor = _price(tariff, listing, cache, call.moment, notes)
+    price, own, factor = price_in_force(tariff, listing, cache, call.moment, notes)
     modifiers = _modifiers(provider, listing, names, call.moment)
     rates = _base_rates(price, cache, call, listing, notes)
     variant: list[str] = []
@@ -107,7 +89,7 @@ def _card(tariff: Tariff, listing: Listing, call: Call, names: list[str], notes:
     tiers = [] if any(m.long_context == "waived" for m in modifiers) else price.tiers or []
     if crossed := [tier for tier in tiers if call.prompt[0] > tier.over]:
         if any(m.long_context == "unknown" for m in modifiers):
-            raise _UnpricedError(f"no long-context price is published for {', '.join(names)}")
+            raise UnpricedError(f"no long-context price is published for {', '.join(names)}")
         rates = _adjusted(rates, crossed[-1])
         variant.append(f"over {crossed[-1].over:,}")
     if any(call.prompt[0] <= tier.over < call.prompt[1] for tier in tiers):
@@ -146,69 +128,6 @@ def _card(tariff: Tariff, listing: Listing, call: Call, names: list[str], notes:
     )
 
 
-def describe_entry(model: str, price: Price) -> Entry:
-    start = format_moment(price.start)
-    return Entry(model, start, price.currency, price.source, str(price.checked), price.confidence, price.note)
-
-
-def _price(
-    tariff: Tariff, listing: Listing, cache: Cache, moment: float, notes: list[str]
-) -> tuple[Price, bool, Decimal]:
-    """The entry in force, whether it is the user's own, and the factor into the chosen currency."""
-    for currency, factor in [(tariff.currency, Decimal(1)), *filter(None, [tariff.fx])]:
-        listed = in_force(listing.listed, moment, currency)
-        own = next(filter(None, (in_force(layer, moment, currency) for layer in listing.layers)), None)
-        model_for = listed or next(
-            filter(None, (in_force(listing.listed, moment, p.currency) for p in listing.listed)), None
-        )
-        price = _completed(own, model_for, cache) if own and model_for else own or listed
-        if price is None:
-            continue
-        if price is not own and own:
-            notes.append(f"{listing.id}: rates that your price file leaves out keep the list's ratios.")
-        if currency != tariff.currency:
-            notes.append(
-                f"{currency} prices are converted at your rate: 1 {currency} = {factor:.6g} {tariff.currency}."
-            )
-        if math.isinf(price.start):
-            notes.append(f"{listing.id}: the start of this price is unknown, so it covers all earlier dates.")
-        if price.confidence == "secondary":
-            notes.append(f"{listing.id}: the price comes from one secondary source and is unverified.")
-        return price, own is not None, factor
-    raise _UnpricedError(_why_no_price(listing, moment, tariff.currency))
-
-
-def _why_no_price(listing: Listing, moment: float, currency: str) -> str:
-    prices = listing.all_prices()
-    first = min(price.start for price in prices)
-    if moment < first:
-        return f"its first price starts on {format_moment(first)}"
-    others = sorted({p.currency for p in prices if in_force(prices, moment, p.currency)})
-    if others:
-        return f"it has no {currency} price then; use --currency {others[0]}, or give --fx"
-    return "it has no price on that date"
-
-
-def _completed(own: Price, listed: Price, cache: Cache) -> Price:
-    """A contract keeps the list's cache ratios, tiers and off-peak rule unless it states its own."""
-    base = listed.input.amount
-
-    def ratio(rate: Rate | None) -> Rate | None:
-        if rate is None or rate.relative or rate.amount is None:
-            return rate
-        return Rate(rate.amount / base if base else None, relative=True)
-
-    return replace(
-        own,
-        read=own.read or ratio(listed.read or cache.read),
-        explicit_read=own.explicit_read or ratio(listed.explicit_read),
-        write={ttl: ratio(rate) for ttl, rate in listed.write.items()} | own.write,
-        storage=own.storage or (listed.storage if listed.currency == own.currency else None),
-        tiers=listed.tiers if own.tiers is None else own.tiers,
-        off_peak=own.off_peak or listed.off_peak,
-    )
-
-
 def _base_rates(price: Price, cache: Cache, call: Call, listing: Listing, notes: list[str]) -> Rates:
     read, explicit_read = price.read or cache.read, price.explicit_read or cache.explicit_read
     if explicit_read and call.explicit is None:
@@ -241,9 +160,9 @@ def _modifiers(provider: Provider, listing: Listing, names: list[str], moment: f
         rules = [m for m in provider.modifiers if name in m.names and m.covers(moment)]
         rules = [m for m in rules if listing.id in m.models] or [m for m in rules if not m.models]
         if not rules or (rules[0].rates.all and rules[0].rates.all.amount is None):
-            raise _UnpricedError(f"no price is known for {name}")
+            raise UnpricedError(f"no price is known for {name}")
         if clash := set(rules[0].excludes) & set(names):
-            raise _UnpricedError(f"{name} is not sold with {clash.pop()}")
+            raise UnpricedError(f"{name} is not sold with {clash.pop()}")
         if not any(rule is rules[0] for rule in chosen):
             chosen.append(rules[0])
     # Absolute rates replace what came before them, so they go first.

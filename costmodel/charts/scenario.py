@@ -143,7 +143,7 @@ def cost_by_bucket(comparison: Comparison, in_tokens: bool = False) -> Plot:
     return _stacked(
         "Where the money goes",
         comparison,
-        [option.label for option in comparison.options],
+        [option.name for option in comparison.options],
         *unit_of(comparison, in_tokens),
     )
 

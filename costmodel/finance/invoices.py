@@ -109,6 +109,9 @@ def _from_sheet(sheet: Sheet, findings: Findings, offsets: list[float]) -> Itera
     quantities = cells.amounts(found["quantity"]) if found["quantity"] else np.full(len(times), np.nan)
     texts = {role: cells.labels(name) for role, name in found.items() if name}
     cells.refuse(np.isnan(times) & np.array([bool(a) for a in amounts], bool), lambda _: "it has an amount but no date")
+    if "model" in texts:
+        blank = np.array([amount is None for amount in amounts], bool)
+        cells.refuse(blank & texts["model"].lookup(map(bool, texts["model"].values)), lambda _: "it has no amount")
     if zone := re.search(r"T.*([+-])(\d\d):?(\d\d)$", next(iter(texts["time"].values), "")):
         offsets.append(int(f"{zone[1]}1") * (int(zone[2]) * HOUR + int(zone[3]) * 60))
     for row, amount in enumerate(amounts):

@@ -92,6 +92,7 @@ def _request(where: str, record: Any) -> Request:
     if not prompt.blocks:
         raise InputError("the request has no content")
     sent = record.get("time", record.get("timestamp"))
+    sent = float(sent) if isinstance(sent, str) and sent.replace(".", "", 1).isdecimal() else sent
     relative = isinstance(sent, int | float) and 0 <= sent < EARLIEST
     time = float(sent) if relative else read_time(record.get("recorded_at") if sent is None else sent).seconds  # type: ignore[arg-type]
     usage = record.get("usage") or response.get("usage") or response.get("usageMetadata")

@@ -94,7 +94,7 @@ def statement_of(
             kept = [*kept, table] if table.size + sum(part.size for part in kept) <= MAX_REPLAYED else None
     if not ledger.lines:
         raise InputError(f"period: the usage has nothing in {period}.")
-    check_keys(tags, ledger.columns)
+    check_keys(tags, ledger.columns, findings)
     findings.report_to(ledger)
     days_used = sorted({key[ledger.by.index("day")] for key, _ in ledger.lines} - {""})
     span = f"{first} to {last}" if period else f"{days_used[0]} to {days_used[-1]}" if days_used else "undated"

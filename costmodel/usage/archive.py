@@ -10,16 +10,17 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from costmodel.billing.table import Labels, Table, concatenate
+from costmodel.billing.table import Table, concatenate
 from costmodel.display import Block, Notes, Shown
 from costmodel.errors import InputError
 from costmodel.files import PathLike, replacing
 from costmodel.units import plural
-from costmodel.usage.duplicates import content_hashes, without_duplicates
+from costmodel.usage.duplicates import without_duplicates
 from costmodel.usage.request import Findings, Reading, Wanted
-from costmodel.usage.sources import no_usage, read_all
+from costmodel.usage.sources import no_usage
 from costmodel.usage.streams import files_under
 from costmodel.usage.tables.layouts import normal, parse_mapping
+from costmodel.usage.workers import read_all
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +58,7 @@ def collect(source: PathLike | Sequence[PathLike], archive: PathLike, **reading:
 
 def _collect(paths: Sequence[PathLike], target: Path, reading: Reading) -> Collected:
     thread = normal(reading.get("thread") or "")
-    wanted = Wanted(parse_mapping(reading.get("columns")), ((thread,) if thread else ()), detail=True)
+    wanted = Wanted(parse_mapping(reading.get("columns")), ((thread,) if thread else ()), detail=True, identify=True)
     facts = _facts(target)
     stamps, findings, tables, read, skipped = facts["files"], Findings(), [], 0, 0
     for path in paths:
@@ -65,7 +66,7 @@ def _collect(paths: Sequence[PathLike], target: Path, reading: Reading) -> Colle
         now = {file: _stamp(file, wanted) for file in files}
         changed = {file: stamp[0] for file, stamp in now.items() if stamps.get(_name(file)) != stamp}
         own = Findings()
-        new = _identified(changed, wanted, own, reading)
+        new = list(read_all(changed, wanted, own, reading.get("workers"), reading.get("progress")))
         if not new and len(changed) == len(files):
             raise no_usage(str(path), own)
         findings.absorb(own)
@@ -88,24 +89,6 @@ def _name(file: str) -> str:
 def _stamp(file: str, wanted: Wanted) -> list[Any]:
     status = os.stat(file)  # noqa: PTH116
     return [status.st_size, status.st_mtime_ns, *sorted(f"{k}={v}" for k, v in wanted.columns.items()), *wanted.tags]
-
-
-def _identified(sizes: dict[str, int], wanted: Wanted, findings: Findings, reading: Reading) -> list[Table]:
-    """Give rows that have no id an identity, within their own file, so that a longer file adds only its new rows."""
-    tables = list(read_all(sizes, wanted, findings, reading.get("workers"), reading.get("progress")))
-    if all(table.number("key").all() for table in tables):
-        return tables
-    tables = []
-    for file, size in sizes.items():
-        table = concatenate(list(read_all({file: size}, wanted, Findings(), 1, None)))
-        # Without a time, equal rows in two files are likelier two calls than one.
-        origin = Labels(np.isnan(table.number("time")).astype(np.int32), ["", _name(file)])
-        named = table.with_labels(_origin=origin)
-        keys = content_hashes(named, ("time", "requests", *table.billables()), ("model", "thread", "_origin"))
-        tables += (
-            [table.with_numbers(key=np.where(table.number("key"), table.number("key"), keys))] if table.size else []
-        )
-    return tables
 
 
 def _facts(target: Path) -> dict[str, Any]:

@@ -55,13 +55,14 @@ def ledger_of(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Opt
     else:
         for table in tables_in(source, findings, ledger.by, **reading):
             ledger.add(table)
-    check_keys(ledger.by, ledger.columns)
+    check_keys(ledger.by, ledger.columns, findings)
     findings.report_to(ledger)
     return ledger
 
 
-def check_keys(by: Sequence[str], columns: set[str]) -> None:
-    known = sorted({"model", "provider", *PERIODS, *columns})
-    for name in (name for name in by if name not in known):
+def check_keys(by: Sequence[str], columns: set[str], findings: Findings) -> None:
+    usable = {"model", "provider", *PERIODS, *columns}
+    for name in (name for name in by if name not in usable):
+        known = sorted(usable | findings.columns - {name})
         hint = did_you_mean(name, known) or f" It has: {', '.join(known)}."
         raise InputError(f"by: the usage has no column {name!r}.{hint}")

@@ -1,12 +1,13 @@
 """Count each call once, however many rows and files repeat it."""
 
 import hashlib
+import os
 from collections.abc import Iterable
 
 import numpy as np
 
 from costmodel.billing.caveats import Caveat
-from costmodel.billing.table import Array, Table
+from costmodel.billing.table import Array, Labels, Table
 from costmodel.catalog.buckets import OUTPUT
 
 _SHORT = 96
@@ -80,3 +81,12 @@ def _without_superseded(table: Table) -> Table:
     largest = np.zeros(table.size)
     np.maximum.at(largest, slot, size)
     return table.take(~provisional | (size >= largest[slot]))
+
+
+def identified(table: Table, file: str) -> Table:
+    """Give one file's rows that have no id an identity, so that a longer copy of the file adds only its new rows."""
+    # Without a time, equal rows in two files are likelier two calls than one.
+    origin = Labels(np.isnan(table.number("time")).astype(np.int32), ["", os.path.realpath(file)])
+    named = table.with_labels(_origin=origin)
+    keys = content_hashes(named, ("time", "requests", *table.billables()), ("model", "thread", "_origin"))
+    return table.with_numbers(key=np.where(table.number("key"), table.number("key"), keys))

@@ -12,6 +12,7 @@ from typing import Any
 
 from costmodel.billing.table import Table, concatenate
 from costmodel.errors import InputError
+from costmodel.usage.duplicates import identified
 from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.logs.reports import IS_INVOICE
 from costmodel.usage.logs.rows import Rows
@@ -96,7 +97,11 @@ def reporting(name: str, findings: Findings, path: str = "") -> Iterator[None]:
 def read_files(paths: Sequence[str], wanted: Wanted) -> tuple[list[Table], Findings]:
     """Read some files whole. This is one worker's task."""
     rows, findings = Rows(), Findings()
-    tables = [table for path in paths for table in read_file(path, rows, wanted, findings)]
+    tables = []
+    for path in paths:
+        own = Rows() if wanted.identify else rows
+        found = list(read_file(path, own, wanted, findings))
+        tables += [identified(concatenate(found + own.tables()), path)] if wanted.identify else found
     keyed = concatenate(rows.tables())
     return [table for table in (*tables, keyed) if table.size], findings
 

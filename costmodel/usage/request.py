@@ -40,6 +40,8 @@ class Wanted:
     tags: tuple[str, ...] = ()
     detail: bool = False
     """Keep every tag and each request's start time, which a plain bill does not need."""
+    identify: bool = False
+    """Give rows that have no id one from their content, so that they can be matched with an archive's."""
 
 
 @dataclass
@@ -49,6 +51,8 @@ class Findings:
     problems: list[str] = field(default_factory=list)
     problem_count: int = 0
     notes: Counter[str] = field(default_factory=Counter)
+    columns: set[str] = field(default_factory=set)
+    """Tags that tables offer, whether or not they were read."""
     failed: set[str] = field(default_factory=set)
     """Files that could not be read to their end."""
 
@@ -62,6 +66,7 @@ class Findings:
         self.problem_count += other.problem_count
         self.notes += other.notes
         self.failed |= other.failed
+        self.columns |= other.columns
 
     def report_to(self, ledger: Ledger) -> None:
         ledger.notes = self.note_lines() + ledger.notes

@@ -1,25 +1,21 @@
 """Read whatever the caller has, as a stream of tables in which each call appears once."""
 
 import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from costmodel.billing.table import Table, concatenate
 from costmodel.errors import InputError, did_you_mean
 from costmodel.usage.duplicates import without_duplicates
-from costmodel.usage.formats import read_file, read_files, reporting
+from costmodel.usage.formats import reporting
 from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.logs.rows import Rows
 from costmodel.usage.request import Findings, Reading, Wanted
 from costmodel.usage.streams import files_under
 from costmodel.usage.tables.layouts import normal, parse_mapping
 from costmodel.usage.teams import read_teams
-
-Progress = Callable[[int, int], None]
-_TASK_BYTES = 40 * 2**20
+from costmodel.usage.workers import read_all
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +47,7 @@ def tables_in(
         table = table.with_labels(thread=table.label(thread)) if thread else table
         yield teams.applied(table) if teams else table
     if thread and thread not in seen:
-        raise InputError(f"thread: the usage has no column {thread!r}.{did_you_mean(thread, seen)}")
+        raise InputError(f"thread: the usage has no column {thread!r}.{did_you_mean(thread, seen | findings.columns)}")
     if teams and not seen & teams.by_tag.keys():
         raise InputError(f"teams: the usage has none of the mapped columns ({', '.join(teams.by_tag)}).")
 
@@ -59,10 +55,14 @@ def tables_in(
 def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
     """Rows with no identity stream through. The others wait until every copy of them has been seen."""
     items = _items(source)
+    files = {item: files_under(item) for item in items if isinstance(item, str | os.PathLike)}
+    paths = [path for found in files.values() for path in found]
+    archived = any(map(_is_archive, paths))
     # An archive, or what has been loaded, holds each call once, so by itself it can stream too.
-    distinct = len(items) == 1 and (isinstance(items[0], Usage) or _is_archive(items[0]))
+    distinct = len(items) == 1 and (isinstance(items[0], Usage) or (archived and len(paths) == 1))
+    wanted = replace(wanted, identify=True, tags=(*wanted.tags, "thread")) if archived and not distinct else wanted
     held, found = [], False
-    for table in _raw_tables(items, wanted, findings, reading):
+    for table in _raw_tables(items, files, wanted, findings, reading):
         found = True
         if "key" in table.numbers and not distinct:
             held.append(table)
@@ -85,15 +85,15 @@ def _items(source: Any) -> list[Any]:
     return [source] if single else list(source)
 
 
-def _is_archive(item: Any) -> bool:
-    if not isinstance(item, str | os.PathLike) or Path(item).suffix != ".parquet":
+def _is_archive(path: str) -> bool:
+    if not path.endswith(".parquet"):
         return False
     import pyarrow.parquet as pq
 
     from costmodel.usage.tables.arrow import archive_facts
 
     with reporting("", Findings()):  # reading it will say what is wrong
-        return bool(archive_facts(pq.read_schema(Path(item).expanduser())))
+        return bool(archive_facts(pq.read_schema(path)))
     return False
 
 
@@ -101,7 +101,9 @@ def _is_sdk_object(item: Any) -> bool:
     return hasattr(item, "model_dump")
 
 
-def _raw_tables(items: list[Any], wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
+def _raw_tables(
+    items: list[Any], files: dict[Any, list[str]], wanted: Wanted, findings: Findings, reading: Reading
+) -> Iterator[Table]:
     rows, done = Rows(), set()  # type: ignore[var-annotated]
     records = LogReader("input", rows, findings, wanted)
     for number, item in enumerate(items, 1):
@@ -109,7 +111,7 @@ def _raw_tables(items: list[Any], wanted: Wanted, findings: Findings, reading: R
             findings.absorb(item.findings)
             yield item.table
         elif isinstance(item, str | os.PathLike):
-            yield from _tables_under(item, done, wanted, findings, reading)
+            yield from _tables_under(item, files[item], done, wanted, findings, reading)
         elif hasattr(item, "columns"):
             from costmodel.usage.tables.arrow import read_frame
 
@@ -121,8 +123,10 @@ def _raw_tables(items: list[Any], wanted: Wanted, findings: Findings, reading: R
     yield from (table for table in records.finish() + rows.tables() if table.size)
 
 
-def _tables_under(path: Any, done: set[Any], wanted: Wanted, findings: Findings, reading: Reading) -> Iterator[Table]:
-    sizes, files, own, found = {}, files_under(path), Findings(), False
+def _tables_under(
+    path: Any, files: list[str], done: set[Any], wanted: Wanted, findings: Findings, reading: Reading
+) -> Iterator[Table]:
+    sizes, own, found = {}, Findings(), False
     for file in files:
         with reporting(file, own):
             status = os.stat(file)  # noqa: PTH116
@@ -140,46 +144,3 @@ def _tables_under(path: Any, done: set[Any], wanted: Wanted, findings: Findings,
 def no_usage(name: str, findings: Findings) -> InputError:
     why = (findings.problems or findings.note_lines() or ["docs/inputs.md lists the formats that are read."])[0]
     return InputError(f"{name} holds no usage that can be read. {why}")
-
-
-def read_all(
-    sizes: dict[str, int], wanted: Wanted, findings: Findings, workers: int | None, progress: Progress | None
-) -> Iterator[Table]:
-    """Read files, in worker processes when there is enough to repay them. Parquet streams in this one."""
-    streamed = [path for path in sizes if path.endswith(".parquet")]
-    tasks: list[list[str]] = [[]]
-    total, done, size = sum(sizes.values()), 0, 0
-    for path in (path for path in sizes if not path.endswith(".parquet")):
-        if size > _TASK_BYTES:
-            tasks.append([])
-            size = 0
-        tasks[-1].append(path)
-        size += sizes[path]
-    for task, (tables, found) in zip(tasks, _run(tasks, wanted, workers), strict=True):
-        findings.absorb(found)
-        yield from tables
-        done += sum(sizes[path] for path in task)
-        if progress:
-            progress(done, total)
-    for path in streamed:
-        rows = Rows()
-        for table in read_file(path, rows, wanted, findings):
-            yield from ([table] if table.size else [])
-            if progress:
-                progress(done, total)
-        yield from rows.tables()
-        done += sizes[path]
-
-
-def _run(tasks: list[list[str]], wanted: Wanted, workers: int | None) -> Iterator[tuple[list[Table], Findings]]:
-    # Elsewhere a worker starts by importing the caller's script, which only the command line is safe from.
-    forks = sys.platform == "linux"
-    count = min(len(tasks), workers or (len(os.sched_getaffinity(0)) if forks else 1), 8)
-    if count < 2:
-        yield from (read_files(task, wanted) for task in tasks)
-        return
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    with ProcessPoolExecutor(count, get_context("fork" if forks else "spawn")) as pool:
-        yield from pool.map(read_files, tasks, [wanted] * len(tasks))

@@ -20,8 +20,12 @@ class Teams:
     """For each tag, its values' teams. The first column that knows a row decides."""
 
     by_tag: dict[str, dict[str, str]]
+    clashes: dict[str, str]
+    """A column of remarks may well repeat itself, so a clash matters only in a tag that the usage has."""
 
     def applied(self, table: Table) -> Table:
+        for tag in self.clashes.keys() & table.labels.keys():
+            raise InputError(self.clashes[tag])
         own = table.label(TEAM)
         names = list(own.values)
         codes = own.codes.astype(np.int64)
@@ -34,7 +38,7 @@ class Teams:
 
 
 def read_teams(path: PathLike) -> Teams:
-    findings, by_tag = Findings(), {}  # type: ignore[var-annotated]
+    findings, found = Findings(), Teams({}, {})
     with reporting(str(path), findings):
         for name, kind, stream in parts_of(str(path)):
             try:
@@ -44,10 +48,10 @@ def read_teams(path: PathLike) -> Teams:
             cells = Cells(sheet, {}, findings)
             teams = cells.labels(TEAM)
             for tag in (tag for tag in sheet.columns if tag != TEAM):
-                values, known = cells.labels(tag), by_tag.setdefault(tag, {})
+                values, known = cells.labels(tag), found.by_tag.setdefault(tag, {})
                 for row in (row for row in range(len(sheet.lines)) if values.at(row) and teams.at(row)):
                     if known.setdefault(values.at(row).casefold(), teams.at(row)) != teams.at(row):
-                        raise InputError(f"line {sheet.lines[row]} gives {tag} {values.at(row)!r} a second team")
+                        found.clashes[tag] = f"{path}, line {sheet.lines[row]}: {tag} {values.at(row)!r} has two teams."
     if findings.problems:
         raise InputError(findings.problems[0])
-    return Teams(by_tag)
+    return found

@@ -72,7 +72,7 @@ def test_rounded_parts_add_up_and_stay_close(parts):
 def test_showback_maps_keys_to_teams(write):
     keys = ["sk-live-aaaaaaaaaa", "sk-live-bbbbbbbbbb", "other"]
     rows = [row for key in keys for row in calls("09", 1, plain=2000, read=0, output=0, api_key=key)]
-    result = showback(rows, teams=write("teams.csv", f"API Key;Team\n{keys[0]};Search\n{keys[1]};Ads\n"))
+    result = showback(rows, teams=write("teams.csv", f"API Key;Team;Remark\n{keys[0]};Search;ok\n{keys[1]};Ads;ok\n"))
     assert sorted(share.keys["team"] for share in result.shares) == ["Ads", "Search", "unallocated"]
     assert result.total == Decimal("0.01")  # three times 0.004
 

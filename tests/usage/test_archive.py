@@ -49,6 +49,7 @@ def test_rows_without_ids_keep_their_repeats_but_are_not_doubled(write, archive)
     assert collect(write("a.csv", CLEAN + twin), archive).added == 3
     assert collect(write("a.csv", CLEAN + twin + twin), archive).added == 1
     assert collect(write("renamed.csv", CLEAN), archive).added == 0
+    assert bill([archive, archive.with_name("a.csv")]).requests == bill(archive.parent).requests == 4
 
 
 def test_no_prompt_text_key_or_path_is_stored(write, archive, tmp_path):

@@ -23,6 +23,7 @@ models:
 """
 FORMS = {
     "lines": ("", lambda records: records),
+    "carriage returns": ("", lambda records: "\r".join(map(json.dumps, records))),
     "indented array": (".json", lambda records: json.dumps(records, indent=2)),
     "gzip, CRLF and BOM": (
         ".gz",

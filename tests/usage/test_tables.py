@@ -30,6 +30,7 @@ SAVED = {
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "German": "sep=;\n" + german(CLEAN),
     "thousands": CLEAN.replace("1234", '"1,234"').replace("20000", '"20,000"').replace("1000000", "1 000 000"),
+    "wide digits and split accents": CLEAN.replace("1234", "１，２３４").replace("é", "e\u0301"),
     "floats": CLEAN.replace(",37,", ",37.0,").replace("1000000", "1.00E+06"),
     "titles and blanks": "Usage, September\n\n" + CLEAN.replace("\n", "\n,,,,,\n\n") + "Exported by finance\n",
     "header case": CLEAN.replace("uncached_input,cache_read,output", " Uncached Input ,CACHE-READ,Output"),

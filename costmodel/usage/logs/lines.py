@@ -12,7 +12,7 @@ from costmodel.usage.streams import read_whole
 MAX_LINE = 128 * 2**20
 TOO_DEEP = "it is nested past the limit of about 900 levels"
 _BLOCK = 2**18
-_DOCUMENT = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*\n|\{[^\n]*[,{\[]\r?\n[ \t"])')
+_DOCUMENT = re.compile(rb'\s*(?:\[\s*[\[{\]]|\{\s*\n|\{[^\n]*[,{\[]\r?\n[ \t"]|\{[^\n]*\r(?!\n).)')
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 
 
@@ -27,8 +27,8 @@ def as_utf8(stream: Any) -> Any:
 
 
 def is_document(stream: Any) -> bool:
-    """Whether the text is an array or is indented, rather than one record a line."""
-    return bool(_DOCUMENT.match(stream.peek(4096)[:4096]))
+    """Whether the text is an array, is indented or has no newlines, rather than one record a line."""
+    return bool(_DOCUMENT.match(stream.peek(2**16)[: 2**16]))
 
 
 def documents(stream: Any) -> Iterator[Any]:

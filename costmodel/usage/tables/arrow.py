@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def read_parquet(name: str, source: Any, wanted: Wanted, findings: Findings) -> 
 
     schema = pq.read_schema(source)
     if archive_facts(schema):
-        wanted = Wanted({}, wanted.tags + (tuple(schema.names) if wanted.detail else ()), wanted.detail)
+        wanted = replace(wanted, columns={})
     header = _header(schema.names)
     kept = kept_columns(header, wanted)
     texts = [field.name for field in schema if pa.types.is_string(field.type) or pa.types.is_large_string(field.type)]

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from typing import Any
@@ -38,7 +39,7 @@ class Cells:
         for name, is_count in [*((name, True) for name in counts), *((name, False) for name in amounts)]:
             column = self.sheet.columns[name]
             for cell in column.values if isinstance(column, Labels) else ():
-                if isinstance(cell, str) and ("." in cell or "," in cell):
+                if isinstance(cell, str) and not cell.isdecimal() and re.search("[.,．，]", cell):
                     marks.setdefault(_decimal_mark(_bare(cell), is_count, self.sheet.delimiter), cell)
         certain = [mark for mark in ".," if mark in marks]
         if len(certain) == 2 or (None in marks and not certain):
@@ -121,7 +122,7 @@ class Cells:
 
 
 def _bare(cell: str) -> str:
-    return _PADDING.sub("", cell.lower()).replace("−", "-")
+    return _PADDING.sub("", unicodedata.normalize("NFKC", cell).lower()).replace("−", "-")
 
 
 def _decimal_mark(text: str, is_count: bool, delimiter: str) -> str | None:
@@ -168,5 +169,5 @@ def _decimal(cell: Any, mark: str) -> Decimal | None:
 def _text(cell: Any) -> str:
     if isinstance(cell, float):
         return "" if cell != cell else f"{cell:.15g}"
-    text = str(cell).strip()
+    text = unicodedata.normalize("NFC", str(cell)).replace("\xa0", " ").strip(" \t\r\n\0")
     return "" if text == "--" else safe_tag(text)

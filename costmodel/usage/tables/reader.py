@@ -44,6 +44,7 @@ def table_of(sheet: Sheet, wanted: Wanted, findings: Findings, header: Collectio
     header = header or sheet.columns.keys()
     named, layout = kept_columns(header, wanted), layout_for(header, wanted.columns)
     assert layout
+    findings.columns |= {name for name in header if name not in named and not holds_text(name)}
     source = {ours: theirs for theirs, ours in named.items()}
     special = {name for name in ("amount", "price", "id", "end") if name in layout.columns and name in source}
     counts = [name for name in source if is_count(name) or name in ("requests", *special & {"amount"})]
