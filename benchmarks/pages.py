@@ -48,7 +48,7 @@ def run(scratch: Path) -> None:
             page.get_by_text("1,000,000 requests").wait_for()
             page.wait_for_function("!document.querySelector('.pcl').innerText.includes('generated-')")
             row("The usage page: loading 1M calls", Timing(time.perf_counter() - start))
-            row("The usage page: a slider on 1M calls", _repaint(page, ".noUi-handle", rising=True))
+            row("The usage page: a slider on 1M calls", _repaint(page, ".noUi-handle"))
 
 
 def _open(page: Any, address: str) -> Timing:
@@ -58,15 +58,13 @@ def _open(page: Any, address: str) -> Timing:
     return Timing(time.perf_counter() - start)
 
 
-def _repaint(page: Any, selector: str, rising: bool = False) -> Timing:
+def _repaint(page: Any, selector: str) -> Timing:
     page.wait_for_timeout(2000)
     page.evaluate(_WATCH)
     control, times = page.locator(selector).first, []
     control.evaluate("control => { control.closest('.pcl-controls') || control.scrollIntoView(); control.focus() }")
-    for step in range(7 if rising else 14):
-        page.keyboard.press(
-            "Space" if "checkbox" in selector else "ArrowRight" if (step >= 7) != rising else "ArrowLeft"
-        )
+    for step in range(14):
+        page.keyboard.press("Space" if "checkbox" in selector else "ArrowRight" if step >= 7 else "ArrowLeft")
         page.wait_for_function("window.painted > 0")
         page.wait_for_timeout(900)
         times.append(page.evaluate("window.painted - window.pressed") / 1000)

@@ -105,7 +105,7 @@ def format_rough_duration(seconds: float) -> str:
 def format_amount(amount: Decimal | float) -> str:
     """Cents for large amounts, and four significant digits for small ones."""
     number = float(amount)
-    if number == 0 or abs(number) >= 10:
+    if number == 0 or abs(number) >= 1:
         return f"{number + 0.0:,.2f}"
     whole, fraction = f"{number:.{min(12, 3 - math.floor(math.log10(abs(number))))}f}".split(".")
     return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"

@@ -13,8 +13,8 @@ shared:
 cache:
   source: https://platform.claude.com/docs/en/build-with-claude/prompt-caching
   lifetimes:
-    5m: {write: 1.25x, renews: true, setting: 'Set "ttl": "5m" in cache_control.'}
-    1h: {write: 2x, renews: true, setting: 'Set "ttl": "1h" in cache_control.'}
+    5m: {write: 1.25x, renews: true, setting: 'Set "ttl": "5m" in cache_control, or promptCacheTtl in Claude Code.'}
+    1h: {write: 2x, renews: true, setting: 'Set "ttl": "1h" in cache_control, or promptCacheTtl in Claude Code.'}
   read: 0.1x
   matching:
     breakpoints: 4
@@ -24,6 +24,7 @@ cache:
     longest_ttl_first: true
     tool_overhead: 315  # hidden tokens after the system prompt when tools are sent, as seen in public recordings
     readable_after: 1s  # an assumption: an entry is readable once the first response begins
+    setting_defaults: {effort: high}  # an assumption for the newest models
     settings:           # the first part of the prompt that a change loses
       speed: system
       server_tools: system
@@ -130,12 +131,14 @@ models:
     prices:
       - {<<: *official, from: 2025-11-24, input: 5, output: 25}
   claude-opus-4-1:
+    strips_thinking: true
     aliases: [claude-opus-4-1-20250805]
     min_prefix: 1024
     retired: 2026-08-05
     prices:
       - {<<: *official, from: 2025-08-05, input: 15, output: 75}
   claude-opus-4:
+    strips_thinking: true
     aliases: [claude-opus-4-20250514, claude-opus-4-0]
     min_prefix: 1024
     retired: 2026-06-15
@@ -163,6 +166,7 @@ models:
       - {<<: *official, from: 2026-02-17, input: 3, output: 15, tiers: *long}
       - {<<: *official, from: 2026-03-13, input: 3, output: 15}
   claude-sonnet-4-5:
+    strips_thinking: true
     aliases: [claude-sonnet-4-5-20250929, claude-4.5-sonnet-20250929]
     min_prefix: 1024
     retired: 2026-11-30
@@ -171,6 +175,7 @@ models:
       - {<<: *official, from: 2025-09-29, input: 3, output: 15, tiers: *long}
       - {<<: *official, from: 2026-04-30, input: 3, output: 15}
   claude-sonnet-4:
+    strips_thinking: true
     aliases: [claude-sonnet-4-20250514, claude-sonnet-4-0]
     min_prefix: 1024
     retired: 2026-06-15
@@ -179,6 +184,7 @@ models:
       - {<<: *official, from: 2025-08-12, input: 3, output: 15, tiers: *long}
       - {<<: *official, from: 2026-04-30, input: 3, output: 15}
   claude-3-7-sonnet:
+    strips_thinking: true
     aliases: [claude-3-7-sonnet-20250219, claude-3-7-sonnet-latest, claude-sonnet-3-7]
     min_prefix: 1024
     retired: 2026-02-19
@@ -197,6 +203,7 @@ models:
       - {<<: *official, from: 2026-10-07, input: 0.10, output: 0.50, tiers: [{over: 100000, all: 5x}],
          source: "https://platform.claude.com/docs/zh-CN/models/haiku-5-5/overview"}
   claude-haiku-4-5:
+    strips_thinking: true
     aliases: [claude-haiku-4-5-20251001, claude-4.5-haiku-20251001]
     min_prefix: 4096
     prices:

@@ -20,7 +20,7 @@ shared:
   - &extended
     <<: *in-memory
     lifetimes:
-      auto: {assumed: 30m, fades: [5m, 24h],
+      auto: {assumed: 30m, fades: [5m, 24h], retentions: {in_memory: 10m},
              note: "OpenAI says that 24h retention, the default since 2026-05-29, typically lasts 30 minutes."}
 
 cache:
@@ -54,14 +54,14 @@ modifiers:
     cache_prices: false
     source: *page
     confidence: official
-  - {names: [flex], rates: {all: 0.5x}, source: *page, confidence: official}
+  - {names: [flex], rates: {all: 0.5x}, excludes: [batch, fast, priority], source: *page, confidence: official}
   - names: [flex]
     models: [gpt-4o, gpt-4o-2024-05-13, gpt-4o-mini, gpt-4.1, gpt-4.1-mini, gpt-4.1-nano, o3, o4-mini,
              gpt-6.2-sol, gpt-6.2-astra, gpt-6.3-astra]
     rates: {all: unknown}
     source: *page
     confidence: official
-  - &fast {names: [fast, priority], rates: {all: 2x}, source: *page, confidence: official}
+  - &fast {names: [fast, priority], rates: {all: 2x}, excludes: [batch], source: *page, confidence: official}
   - {<<: *fast, models: [gpt-5.6-sol, gpt-5.6-terra, gpt-5.6-luna], until: 2026-08-05, long_context: unknown}
   - {<<: *fast, models: [gpt-5.5], rates: {all: 2.5x}, long_context: unknown}
   - {<<: *fast, models: [gpt-5.4], long_context: unknown}

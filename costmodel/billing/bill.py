@@ -6,9 +6,10 @@ from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
+from costmodel.billing.caveats import Caveat
 from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT, charge, without_cache
 from costmodel.billing.ledger import Key, Ledger, Sums
-from costmodel.catalog.buckets import METERS, READ, in_order, is_billable, is_input
+from costmodel.catalog.buckets import METERS, READ, UNCACHED, in_order, is_billable, is_input
 from costmodel.catalog.cards import Card
 from costmodel.catalog.entries import Entry
 from costmodel.catalog.tariff import Tariff
@@ -53,6 +54,8 @@ class Bill(Shown):
     problems: tuple[str, ...] = ()
     entries: tuple[Entry, ...] = ()
     tz: str = "UTC"
+    counts_requests: bool = True
+    """False where an export has no request counts, so that `requests` only counts its rows."""
     keys: dict[str, str] = field(default_factory=dict)
     groups: tuple["Bill", ...] = ()
 
@@ -68,6 +71,10 @@ class Bill(Shown):
     def hit_rate(self) -> float | None:
         """Read tokens over all input tokens."""
         return self.tokens.get(READ, 0) / self.input_tokens if self.input_tokens else None
+
+    @property
+    def unit(self) -> str:
+        return "request" if self.counts_requests else "export row"
 
     @property
     def complete(self) -> bool:
@@ -106,13 +113,15 @@ class Bill(Shown):
         )
 
     def verdict(self) -> str:
-        count = plural(self.requests, "request")
+        count = plural(self.requests, self.unit)
         if self.cost is None or self.cost_without_cache is None or self.savings is None:
             return f"None of the {count} could be priced."
         cost, plain = (format_money(amount, self.currency) for amount in (self.cost, self.cost_without_cache))
         share = f" ({abs(self.savings) / self.cost_without_cache:.1%})" if self.cost_without_cache else ""
         change = f"{'saved' if self.savings > 0 else 'lost'} {format_money(abs(self.savings), self.currency)}{share}"
         partial = "" if self.complete else " This total is incomplete."
+        if self.input_tokens == self.tokens.get(UNCACHED, 0):
+            return f"{count} cost {cost}. Nothing was read from a cache.{partial}"
         effect = change if self.savings else "changed nothing"
         return f"{count} cost {cost}, against {plain} without caching: caching {effect}.{partial}"
 
@@ -126,7 +135,7 @@ class Bill(Shown):
 
     def group_grid(self) -> Grid:
         by = list(self.groups[0].keys)
-        header = [*by, "requests", "hit rate", f"cost ({self.currency})", "without cache", "savings"]
+        header = [*by, f"{self.unit}s", "hit rate", f"cost ({self.currency})", "without cache", "savings"]
         rows = [
             [
                 *(value or NO_LABEL for value in group.keys.values()),
@@ -181,6 +190,7 @@ def settle(ledger: Ledger) -> Bill:
         problems=tuple(ledger.problems),
         entries=tuple(sorted({card.entry for card, _ in merged if card.entry}, key=lambda e: (e.model, e.start))),
         tz=ledger.tz,
+        counts_requests=not ledger.caveats[Caveat.NO_REQUEST_COUNT],
         groups=tuple(groups),
     )
 

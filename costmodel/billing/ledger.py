@@ -82,7 +82,14 @@ class Ledger:
             days = sorted(filter(None, {key[0] for key, _ in self.regrouped(["day"]).lines}))
             covered = f"It runs from {days[0]} to {days[-1]}." if days else "Its rows have no times."
             raise InputError(f"{name}: the usage has nothing in {period}. {covered}")
+        part.caveats, part.problems = self.caveats.copy(), self.problems + self.undated()
+        del part.caveats[Caveat.NO_TIME]
         return part
+
+    def undated(self) -> list[str]:
+        """The problem of rows that belong to no period."""
+        count = self.caveats[Caveat.NO_TIME]
+        return [f"No time is recorded for {plural(count, 'row')}, so no period includes them."] if count else []
 
     def assumptions(self) -> list[str]:
         counts = sorted(self.caveats.items())

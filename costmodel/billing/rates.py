@@ -17,8 +17,8 @@ from costmodel.units import DAY
 
 MODIFIER_COLUMNS = ("service_tier", "speed", "inference_geo", "batch", "completion_window")
 SELECTORS = (*MODIFIER_COLUMNS, "window", "context_window", "cache_mode")
-_NEUTRAL = {"", "--", "standard", "default", "auto", "global", "not_available", "on_demand", "unspecified"}
-_NEUTRAL |= {"false", "0", "no", "none", "null", "24h"}
+NEUTRAL = {"", "--", "standard", "default", "auto", "global", "not_available", "on_demand", "unspecified"}
+NEUTRAL |= {"false", "0", "no", "none", "null", "24h", "standard_only"}
 _PEAK, _OFF_PEAK, _UNKNOWN = 0, 1, 2
 
 
@@ -112,7 +112,7 @@ def _prompt_range(context_window: str, most: float) -> tuple[float, float]:
 
 
 def _modifiers(chosen: dict[str, str]) -> tuple[str, ...]:
-    names = {name: chosen[name] for name in MODIFIER_COLUMNS if chosen.get(name, "") not in _NEUTRAL}
+    names = {name: chosen[name] for name in MODIFIER_COLUMNS if chosen.get(name, "") not in NEUTRAL}
     if names.get("batch") in ("true", "1", "yes"):
         names["batch"] = "batch"
     return tuple(sorted(set(names.values())))

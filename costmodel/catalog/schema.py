@@ -88,6 +88,7 @@ class Lifetime(Dated, frozen=True, kw_only=True):
     assumed: Seconds | None = None
     fades: tuple[Seconds, Seconds] | None = None
     detects_prefix: bool = False
+    retentions: dict[str, Seconds] = {}
     setting: str = ""
 
 
@@ -108,6 +109,7 @@ class Matching(Record, frozen=True, kw_only=True):
     holdback: Count = 0
     tool_overhead: Count = 0
     readable_after: Seconds = field(default_factory=lambda: Seconds(0))
+    setting_defaults: dict[str, str] = {}
     settings: dict[str, Literal["tools", "system", "messages"]] = {}
 
 
@@ -128,6 +130,7 @@ class Model(Record, frozen=True, kw_only=True):
     aliases: list[Text] = []
     min_prefix: Count | None = None
     cache: Cache | None = None
+    strips_thinking: bool = False
     retired: Moment | None = None
     note: str = ""
 

@@ -12,7 +12,7 @@ from costmodel.catalog.catalog import Listing
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
 from costmodel.display import Block, Grid, Notes, Shown
 from costmodel.errors import InputError
-from costmodel.units import MomentLike, format_duration
+from costmodel.units import MomentLike, format_duration, format_moment
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -79,7 +79,9 @@ def price_history(model: str, **pricing: Unpack[Pricing]) -> PriceList:
         )
     rows = [_row(listing, replace(tariff, moment=start, date_only=True)) for start in starts]
     title = f"{listing.id}: {tariff.currency} per million tokens"
-    return PriceList(title, rows, _rate_grid(rows, ["start"], ["confidence"]), [_source(row) for row in rows], tariff)
+    aliases = [alias for alias in tariff.catalog.providers[listing.provider].aliases if alias.name == listing.id]
+    notes = [f"From {format_moment(alias.start)} this name bills as {alias.model}." for alias in aliases]
+    return PriceList(title, rows, _rate_grid(rows, ["start"], ["confidence"]), [*map(_source, rows), *notes], tariff)
 
 
 def price_changes(

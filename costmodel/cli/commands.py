@@ -151,7 +151,7 @@ def breakpoints(**inputs: Any) -> Any:
 
 @command(
     PATHS,
-    "invoice! columns",
+    "invoice! period columns",
     option("tz", "Time zone of days. Default: the invoice's."),
     option("currency", "Default: the invoice's."),
     "on fx prices json",
@@ -187,7 +187,7 @@ def showback(**inputs: Any) -> Any:
 @command(
     PATHS,
     output_file("An .html page, an .xlsx workbook, or a FOCUS .csv."),
-    "by period teams tz thread columns",
+    "by period invoice teams tz thread columns",
     PRICING,
 )
 def report(**inputs: Any) -> Any:

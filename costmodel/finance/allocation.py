@@ -1,6 +1,6 @@
 """Showback: who spent it, in rounded parts that add up to the rounded total."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any, Unpack
 
@@ -48,7 +48,7 @@ class Showback(Shown):
             + ["" if share.savings is None else f"{share.savings:,}"]
             for share in (*shown, _summed("total", by, self.shares))
         ]
-        return Grid([*by, "requests", f"cost ({self.bill.currency})", "savings"], rows, labels=len(by))
+        return Grid([*by, f"{self.bill.unit}s", f"cost ({self.bill.currency})", "savings"], rows, labels=len(by))
 
     def blocks(self) -> list[Block]:
         return [self.grid(), RULE, *self.bill.evidence()]
@@ -75,12 +75,15 @@ def showback(
 
 
 def showback_of(ledger: Ledger) -> Showback:
-    bill = settle(ledger)
+    named = replace(ledger, lines={})
+    for (key, card), sums in ledger.lines.items():
+        named.post(tuple(value or UNALLOCATED for value in key), card, sums)
+    bill = settle(named)
     groups = sorted(bill.groups, key=lambda group: -(group.cost or 0))
     costs, savings = (rounded_parts([getattr(g, name) or Decimal(0) for g in groups]) for name in ("cost", "savings"))
     shares = (
         Share(
-            {name: value or UNALLOCATED for name, value in group.keys.items()},
+            group.keys,
             group.requests,
             None if group.cost is None else cost,
             None if group.cost is None else saved,

@@ -48,9 +48,11 @@ class Variance(Shown):
     def verdict(self) -> str:
         start, end = self._ends()
         before, after, change = (f"{self.bill.currency} {n:,}" for n in (start, end, abs(end - start)))
+        partial = "" if self.bill.complete else " These figures are incomplete: some usage is left out."
         largest = max(self.effects, key=lambda name: abs(self.effects[name]))
         text = f"Spend went from {before} in {self.periods[0]} to {after} in {self.periods[1]}"
-        return f"{text}, {'up' if self.after >= self.before else 'down'} {change}. The largest effect is {largest}."
+        direction = "up" if self.after >= self.before else "down"
+        return f"{text}, {direction} {change}. The largest effect is {largest}.{partial}"
 
     def _ends(self) -> tuple[Decimal, Decimal]:
         places = 2 if max(self.before, self.after) >= 1 else 6
@@ -59,7 +61,12 @@ class Variance(Shown):
     def grid(self) -> Grid:
         start, end = self._ends()
         places = -int(end.as_tuple().exponent)
-        steps = zip(EFFECTS.values(), rounded_parts(list(self.effects.values()), places, end - start), strict=True)
+        names = (
+            EFFECTS
+            if self.bill.counts_requests
+            else EFFECTS | {"volume": "Volume: tokens", "size": "Size: output share"}
+        )
+        steps = zip(names.values(), rounded_parts(list(self.effects.values()), places, end - start), strict=True)
         rows = [
             [self.periods[0], f"{start:,}"],
             *([name, f"{step + 0:+,}"] for name, step in steps),

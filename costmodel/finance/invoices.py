@@ -1,6 +1,7 @@
 """Read a provider's cost export into charges."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -33,6 +34,7 @@ _COLUMNS = {
     "quantity": ("quantity",),
     "unit": ("quantity_unit",),
 }
+_SIGNS = {"€": "EUR", "£": "GBP", "[¥￥]": "CNY"}
 _BUCKETS = (
     ("search", SEARCHES),
     ("write|creation", ANY_WRITE),
@@ -62,6 +64,7 @@ class Invoice:
     """Seconds east of UTC at which its days begin."""
     has_usage: bool
     """Whether it holds the provider's own token counts too."""
+    notes: list[str]
 
     @property
     def rounding(self) -> Decimal:
@@ -71,30 +74,35 @@ class Invoice:
 
 
 def read_invoice(path: PathLike) -> Invoice:
-    charges: list[Charge] = []
+    counted: Counter[Charge] = Counter()
     offsets: list[float] = []
     findings, has_usage = Findings(), False
     for file in files_under(path):
         with reporting(file, findings):
             for name, kind, stream in parts_of(file):
-                if kind == "json":
-                    found = [charge for record in documents(as_utf8(stream)) for charge in _from_report(record)]
-                    charges, has_usage = charges + found, has_usage or not found
-                    continue
-                try:
-                    sheets = [] if kind == "parquet" else sheets_of(name, kind, stream, _is_header, findings)
-                except NoHeaderError:
-                    raise InputError("it is not a known cost export. A plain one needs day, model and cost") from None
-                for sheet in sheets:
-                    if layout_for(sheet.columns.keys(), {}):
-                        has_usage = True
-                    else:
-                        charges += _from_sheet(sheet, findings, offsets)
+                own = _charges_in(name, kind, stream, findings, offsets)
+                counted |= Counter(own)  # a second download of the same lines adds nothing
+                has_usage |= not own
     if findings.problems:
         raise InputError(findings.problems[0])
+    charges = list(counted.elements())
     if not offsets and charges and len(starts := {charge.start % DAY for charge in charges}) == 1:
         offsets = [(DAY / 2 - starts.pop()) % DAY - DAY / 2]
-    return Invoice(charges, offsets[0] if offsets else 0, has_usage)
+    return Invoice(charges, offsets[0] if offsets else 0, has_usage, findings.note_lines())
+
+
+def _charges_in(name: str, kind: str, stream: Any, findings: Findings, offsets: list[float]) -> list[Charge]:
+    if kind == "json":
+        pages = list(documents(as_utf8(stream)))
+        if pages and isinstance(pages[-1], dict) and pages[-1].get("has_more"):
+            findings.notes["The cost report says that it has more pages. Check that all are included."] = 1
+        return [charge for page in pages for charge in _from_report(page)]
+    try:
+        sheets = [] if kind == "parquet" else sheets_of(name, kind, stream, _is_header, findings)
+    except NoHeaderError:
+        raise InputError("it is not a known cost export. A plain one needs day, model and cost") from None
+    costs = (sheet for sheet in sheets if not layout_for(sheet.columns.keys(), {}))
+    return [charge for sheet in costs for charge in _from_sheet(sheet, findings, offsets)]
 
 
 def _is_header(names: Collection[str]) -> bool:
@@ -152,4 +160,5 @@ def _charge(start: float, amount: Decimal, quantity: float, texts: dict[str, str
     scale = {"": 1, "tokens": 1, "token": 1, "1000_tokens": 1000}.get(texts.get("unit", "").lower())
     counted = float(quantity) * scale if scale and quantity == quantity else None
     model = texts.get("model") or named * (bucket != SEARCHES)
-    return Charge(float(start), model, bucket, amount, (texts.get("currency") or "USD").upper(), counted)
+    signs = (code for sign, code in _SIGNS.items() if re.search(f"(?i){sign}|{code}", texts.get("amount", "")))
+    return Charge(float(start), model, bucket, amount, (texts.get("currency") or next(signs, "USD")).upper(), counted)

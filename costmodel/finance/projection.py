@@ -131,6 +131,8 @@ def basis_of(usage: Usage, tariff: Tariff, months: int = MAX_MONTHS) -> Basis:
     day = usage.table.number("time") // DAY
     if np.isnan(day).any():
         raise InputError("A forecast needs the time of every row, and some rows have none.")
+    if usage.table.summed().any() and np.diff(np.unique(day)).min(initial=28) >= 28 and len(np.unique(day)) > 1:
+        raise InputError("The usage looks like monthly sums. A forecast needs it by day or by call.")
     last = float(((usage.table.number("time") + np.maximum(usage.table.number("span") - 1, 0)) // DAY).max())
     recent = usage.table.take(day > min(last - BASE_DAYS, day.max() - 1))
     length = last - min(max(day.min(), last - BASE_DAYS + 1), day.max()) + 1

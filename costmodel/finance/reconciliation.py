@@ -10,7 +10,7 @@ from typing import Any, Unpack
 from costmodel.billing.bill import NO_LABEL, Bill, settle
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.ledger import Ledger
-from costmodel.billing.periods import time_zone
+from costmodel.billing.periods import parse_period, time_zone
 from costmodel.display import Block, Grid, Notes, Shown
 from costmodel.errors import InputError
 from costmodel.files import PathLike
@@ -49,10 +49,11 @@ class Reconciliation(Shown):
         )
         return f"We compute {ours} and the provider invoiced {theirs}. {agreement}"
 
-    def blocks(self) -> list[Block]:
+    def grid(self, only_differences: bool = False, most: int | None = None) -> Grid:
         shown = [
             part
             for line in self.lines
+            if line.status != MATCHES or not only_differences
             for part in (line, *(b for b in line.buckets if b.status != MATCHES and "differ" in line.status))
         ]
         rows = [
@@ -64,10 +65,15 @@ class Reconciliation(Shown):
             for line in shown
         ]
         header = ["day", "model", "status", "computed", "invoiced", "difference", "from quantity", "from rate"]
-        return [self.verdict(), Grid(header, rows, labels=3), Notes("Findings", self.findings), *self.bill.evidence()]
+        return Grid(header, rows[:most], labels=3)
+
+    def blocks(self) -> list[Block]:
+        return [self.verdict(), Notes("Findings", self.findings), self.grid(), *self.bill.evidence()]
 
 
-def reconcile(source: Any, invoice: PathLike, tz: str | None = None, **options: Unpack[Options]) -> Reconciliation:
+def reconcile(
+    source: Any, invoice: PathLike, tz: str | None = None, period: str | None = None, **options: Unpack[Options]
+) -> Reconciliation:
     """Our bill against a cost export, by day and model. The currency and the days follow the invoice."""
     theirs = read_invoice(invoice)
     currency = _currency(theirs, options.get("currency"), invoice)
@@ -80,7 +86,9 @@ def reconcile(source: Any, invoice: PathLike, tz: str | None = None, **options: 
     if not theirs.charges:
         theirs = replace(theirs, charges=_reported(counted, invoice))
     ours = ledger_of(source, ["day", "model"], zone, **options)
-    bill, lines = settle(ours), matched_lines(ours, theirs, counted)
+    first, last = parse_period(period, "period") if period else ("", "~")
+    lines = tuple(line for line in matched_lines(ours, theirs, counted) if first <= line.day <= last)
+    bill = settle(ours.within(period, "period") if period else ours)
     findings = (
         [f"The invoice's currency is {currency}, so the {currency} price list is used."] if currency != "USD" else []
     )
@@ -89,12 +97,18 @@ def reconcile(source: Any, invoice: PathLike, tz: str | None = None, **options: 
         findings.append(f"Day boundary mismatch: the invoice's days are in {own_zone}, not {zone}. Leave out --tz.")
     elif ours.caveats[Caveat.CROSSES_DAYS]:
         findings.append(f"Day boundary mismatch: the usage is summed over days that are not the invoice's ({zone}).")
-    elif _cancels_across_days(lines):
+    elif _cancels_across_days(lines) and not ours.undated():
         findings.append(
             "Day boundary mismatch: each model's total matches, but not its days."
             + _likely_zone(source, theirs, options)
         )
-    invoiced = sum((charge.amount for charge in theirs.charges), Decimal(0))
+    used, billed = (
+        {line.day for line in lines if line.status != other} for other in ("only on invoice", "only in usage")
+    )
+    if not used & billed:
+        findings.insert(0, "The usage and the invoice have no day in common. Check that they cover the same period.")
+    findings += theirs.notes
+    invoiced = sum((line.invoiced for line in lines), Decimal(0))
     return Reconciliation(bill.cost or Decimal(0), invoiced, lines, tuple(findings), replace(bill, groups=()))
 
 

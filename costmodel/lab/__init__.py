@@ -5,6 +5,7 @@ from typing import Any
 
 _HOMES = {
     "BreakEvenLab": "breakeven",
+    "header": "page",
     "UsageLab": "usage",
     "DecisionLab": "decisions",
     "PrefixLab": "prefix",

@@ -79,7 +79,7 @@ class BreakEvenLab(Page):
             "simple": switch("Textbook formula (overstates savings)"),
         }
         self.preset = choice("Preset", list(PRESETS))
-        self.volume = Dial("A month", log_steps(100, 10**8, ()), "100k", "Requests a month")
+        self.volume = Dial("Monthly calls", log_steps(100, 10**8, ()), "100k", "Requests a month")
         self.in_tokens = switch("Costs in input-token equivalents")
         self.heat_x, self.heat_y = choice("Across", list(charts.AXES), "gap"), choice("Up", list(charts.AXES), "prefix")
         self.rivals = w.SelectMultiple(options=models, value=[name for name in _RIVALS if name in models], rows=8)
@@ -151,7 +151,7 @@ class BreakEvenLab(Page):
         chosen = comparison.chosen
         self.charts["reads"].show(charts.cost_by_reads(comparison, chosen, in_tokens))
         self.say(*filter(None, verdict(comparison, monthly)))
-        self._options.value = to_html([_option_grid(comparison, chosen, in_tokens)])
+        self._options.value = to_html([_option_grid(comparison, chosen, in_tokens), *comparison.left_out])
         self.charts["gap"].show(charts.cost_by_gap(comparison, in_tokens))
         here = vars(scenario) | {"ttl": chosen.terms.offer.seconds if chosen.terms.offer else None}
         plain = inputs | {"ttl": chosen.scenario.ttl, "keep_alive": None}
@@ -192,7 +192,7 @@ def _evidence(comparison: Comparison, rivals: Comparison) -> list[Block]:
     always = ["Caching also cuts latency. That gain is not priced.", "The monthly figure repeats this run of requests."]
     return [
         Notes("Assumptions", [*always, *comparison.assumptions]),
-        Notes("Not priced", [*comparison.left_out, *rivals.left_out]),
+        Notes("Not priced", rivals.left_out),
         Notes("Assumptions of the model comparison", rivals.assumptions),
         Notes(f"Price sources on {comparison.tariff.on}, catalog version {comparison.tariff.catalog.version}", sources),
     ]

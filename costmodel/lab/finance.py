@@ -10,7 +10,7 @@ import ipywidgets as w
 from costmodel.catalog.catalog import Prices
 from costmodel.catalog.tariff import open_tariff
 from costmodel.charts.finance import forecast_lines, waterfall
-from costmodel.display import to_html
+from costmodel.display import Notes, to_html
 from costmodel.errors import InputError
 from costmodel.files import PathLike
 from costmodel.finance.allocation import RULE, showback_of
@@ -58,23 +58,24 @@ class FinanceLab(Page):
             "stack",
             box("row", self.month, self.tag, *self.downloads.values()),
             self.closing.error,
+            self.matching.error,
+            self._matched,
             box(
                 "pair",
                 box("stack", self.before, self.bridge.error, bridge, self._shares),
                 box("stack", w.VBox([self.growth, self.months, self.budget]), self.outlook.error, outlook),
             ),
-            box("row", self.invoice.box, self.invoice.upload),
-            self.matching.error,
-            self._matched,
             self._notes,
         )
         self.panel = Panel(self._draw, self.verdict, results)
-        self.arrange(self.loader.view, self.panel.error, self.verdict, results)
+        self.arrange(
+            self.loader.view, box("row", self.invoice.box, self.invoice.upload), self.panel.error, self.verdict, results
+        )
         self.panel.watch(self.loader.controls)
         self.closing.watch([self.month, self.tag])
         self.bridge.watch([self.month, self.before])
         self.outlook.watch([self.growth, self.months, self.budget])
-        self.matching.watch([self.invoice.box])
+        self.matching.watch([self.invoice.box, self.month])
         self.panel.refresh()
 
     def _draw(self) -> None:
@@ -82,13 +83,12 @@ class FinanceLab(Page):
         self._ledger, self._basis = ledger_of(usage, ["day"], self.loader.zone, **self.loader.pricing), None
         months = sorted({key[0] for key, _ in self._ledger.regrouped(["month"]).lines} - {""})
         tags = [tag for tag in usage.table.labels if tag != "model" and not identifies_account(tag)]
-        with self.closing.changing(), self.bridge.changing():
+        with self.closing.changing(), self.bridge.changing(), self.matching.changing():
             self.month.options, self.before.options = [*((month, month) for month in months), ("all", "")], months
             self.month.index, self.before.index = max(len(months) - 1, 0), max(len(months) - 2, 0) if months else None
             self.tag.options = ["model", *tags]
             self.tag.value = next((tag for tag in ("team", "project", "workspace") if tag in tags), "model")
         self.outlook.refresh()
-        self.matching.refresh()
 
     def _draw_month(self) -> None:
         month, tag = self.month.value, self.tag.value
@@ -114,16 +114,27 @@ class FinanceLab(Page):
         self._outlook.value = to_html([forecast.verdict(), *forecast.grids(), *forecast.base.evidence()[:-1]])
 
     def _draw_invoice(self) -> None:
-        path = self.invoice.path
-        pricing: Any = {name: value for name, value in self.loader.pricing.items() if name != "currency"}
-        self._matched.value = to_html(reconcile(self.loader.usage(), path, **pricing).blocks()[:3]) if path else ""
+        self._matched.value = ""
+        if path := self.invoice.path:
+            pricing: Any = {name: value for name, value in self.loader.pricing.items() if name != "currency"}
+            found = reconcile(self.loader.usage(), path, period=self.month.value or None, **pricing)
+            differences = "" if found.matches else found.grid(only_differences=True, most=_MOST_ROWS)
+            self._matched.value = to_html([found.verdict(), Notes("Findings", found.findings), differences])
 
     def _export(self, kind: str) -> tuple[str, bytes] | None:
         by = [] if self.tag.value == "model" else [self.tag.value]
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / f"llm-spend-{self.month.value or 'all'}.{kind}"
             try:
-                report(self.loader.usage(), file, by, self.month.value or None, self.loader.zone, **self.loader.pricing)
+                report(
+                    self.loader.usage(),
+                    file,
+                    by,
+                    self.month.value or None,
+                    self.loader.zone,
+                    self.invoice.path,
+                    **self.loader.pricing,
+                )
             except InputError as error:
                 self.closing.fail(str(error))
                 return None

@@ -25,6 +25,7 @@ class Picker:
             description="Upload", multiple=True, tooltip="Up to 250 MB. Type the path of anything larger."
         )
         self.upload.observe(self._uploaded, "value")
+        self._uploads: dict[str, Path] = {}
         self._folders: list[tempfile.TemporaryDirectory[str]] = []
 
     def _uploaded(self, change: Any) -> None:
@@ -32,10 +33,15 @@ class Picker:
             self._folders.append(folder := tempfile.TemporaryDirectory(prefix="upload-"))
             for file in change.new:
                 (saved := Path(folder.name) / Path(file.name).name).write_bytes(file.content)
-            self.box.value = str(saved if len(change.new) == 1 else folder.name)
+            shown = "Uploaded: " + ", ".join(file.name for file in change.new)
+            shown += f" ({len(self._folders)})" if shown in self._uploads else ""
+            self._uploads[shown] = saved if len(change.new) == 1 else Path(folder.name)
+            self.box.value = shown
 
     @property
     def path(self) -> Path | None:
+        if self.box.value in self._uploads:
+            return self._uploads[self.box.value]
         # "Copy as path" adds quotes.
         typed = self.box.value.strip().strip("\"'")
         return Path(os.environ.get(FOLDER_VARIABLE, ".")) / Path(typed).expanduser() if typed else None

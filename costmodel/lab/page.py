@@ -1,6 +1,7 @@
 """What every page shares: its frame, and a refresh that shows an error instead of stale results."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from html import escape
@@ -17,6 +18,22 @@ from costmodel.lab.server import PRICES_VARIABLE
 
 _PAGES = {"Break-even": "app", "My usage": "usage", "Decisions": "decisions", "Prefix matcher": "prefix"}
 _PAGES |= {"Finance": "finance", "Tutorial": "tutorial"}
+
+
+def header(name: str) -> Any:
+    """The style sheet, and in Voila the links between pages, which keep the theme."""
+    theme = "?theme=dark" if "theme=dark" in os.environ.get("QUERY_STRING", "") else ""
+    links = [
+        f'<a href="{file}.ipynb{theme}" aria-current="{"page" if title == name else "false"}">{title}</a>'
+        for title, file in _PAGES.items()
+    ]
+    other = "light" if theme else "dark"
+    links += [
+        f'<a class="pcl-end" href="?theme={other}">{other.capitalize()} theme</a>',
+        '<a href="/lab">JupyterLab</a>',
+    ]
+    style = Path(__file__).with_name("lab.css").read_text("utf-8")
+    return w.HTML(f"<style>{style}</style><nav><b>Prompt Cache Lab</b>{''.join(links)}</nav>").add_class("pcl")
 
 
 class Panel:
@@ -38,7 +55,7 @@ class Panel:
             self._draw()
             self.fail("")
         except InputError as error:
-            self.fail(str(error))
+            self.fail(re.sub("^on:", "Price date:", str(error)))
         except Exception as error:
             self.fail(f"Something went wrong: {error!r}")
             raise
@@ -71,14 +88,7 @@ class Page(w.VBox):
         self.add_class("pcl")
 
     def arrange(self, *parts: Any) -> None:
-        style = Path(__file__).with_name("lab.css").read_text("utf-8")
-        links = "".join(
-            f'<a href="{file}.ipynb" aria-current="{"page" if name == self._name else "false"}">{name}</a>'
-            for name, file in _PAGES.items()
-        )
-        others = '<a class="pcl-end" href="?theme=light">Light</a><a href="?theme=dark">Dark</a>'
-        others += '<a href="/lab">JupyterLab</a>'
-        self.children = [w.HTML(f"<style>{style}</style><nav><b>Prompt Cache Lab</b>{links}{others}</nav>"), *parts]
+        self.children = [header(self._name), *parts]
 
     def say(self, *blocks: Block) -> None:
         self.verdict.value, self.summary = to_html(blocks), to_text(blocks)

@@ -35,7 +35,7 @@ class PrefixLab(Page):
     def __init__(self, path: PathLike | None = None, prices: Prices = None) -> None:
         super().__init__("Prefix matcher", prices)
         listings = load_catalog(self.prices).listings.values()
-        self.model = choice("Provider", [(_AS_WRITTEN, ""), *((f"{x.provider}: {x.id}", x.id) for x in listings)])
+        self.model = choice("Model", [(_AS_WRITTEN, ""), *((f"{x.provider}: {x.id}", x.id) for x in listings)])
         self.ttl = field("TTL", "", _AS_WRITTEN)
         self.picker = Picker("Your requests", "A path to JSON Lines of request bodies. Blank: a generated sample", path)
         self.killers = {name: switch(label) for name, label in KILLERS.items()}
@@ -58,7 +58,7 @@ class PrefixLab(Page):
         if not calls:
             raise InputError(f"{path} holds no requests.")
         for served, _ in calls:
-            tally.add_served(served)
+            tally.add(served)
         bill, broken = settle(tally.ledger()), [found for _, found in calls if found.breaks]
         extra = format_money(sum(found.cost or 0 for found in broken), bill.currency)
         loss = (

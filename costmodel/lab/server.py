@@ -45,6 +45,9 @@ def serve(
     copy_notebooks(root)
     os.environ[PRICES_VARIABLE] = os.pathsep.join(str(Path(path).expanduser().resolve()) for path in prices)
     os.environ |= {FOLDER_VARIABLE: str(Path.cwd()), "JUPYTER_TOKEN": token, "JUPYTER_PREFER_ENV_PATH": "1"}
+    # This folder's settings turn off the prompt about Jupyter's news.
+    folders = [os.environ.get("JUPYTER_CONFIG_PATH"), str(Path(__file__).with_name("jupyter"))]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, folders))
     try:
         _run(root, port, token, browser)
     finally:
@@ -60,7 +63,6 @@ def _run(root: Path, port: int, token: str, browser: bool) -> None:
     settings = {
         "headers": {"Content-Security-Policy": _NO_OTHER_HOSTS},
         "websocket_max_message_size": MAX_UPLOAD,
-        "page_config_data": {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]},
     }
     both = {"open_browser": browser, "log_level": "ERROR", "default_url": _FIRST_PAGE}
     config: dict[str, dict[str, Any]] = {

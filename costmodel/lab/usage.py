@@ -9,7 +9,7 @@ from costmodel.billing.bill import NO_LABEL, settle
 from costmodel.catalog.catalog import Prices
 from costmodel.catalog.tariff import open_tariff
 from costmodel.charts import usage as charts
-from costmodel.display import to_html
+from costmodel.display import Notes, to_html
 from costmodel.errors import InputError
 from costmodel.files import PathLike
 from costmodel.lab.breakeven import BreakEvenLab
@@ -51,7 +51,6 @@ class UsageLab(Page):
         self.timeline = Panel(self._draw_thread, c["thread"])
         replayed = box(
             "stack",
-            self._advice,
             box("pair", self.ttl, self.pings),
             self.sliders.error,
             self._estimate,
@@ -64,9 +63,15 @@ class UsageLab(Page):
             box("row", self.to_lab),
             self._lab_slot,
         )
-        self.replays = Panel(self._draw_replays, replayed)
+        self.replays = Panel(self._draw_replays, self._advice, replayed)
         results = box(
-            "stack", c["days"], box("pair", c["models"], c["savings"]), self.replays.error, replayed, self._notes
+            "stack",
+            self._advice,
+            c["days"],
+            box("pair", c["models"], c["savings"]),
+            self.replays.error,
+            replayed,
+            self._notes,
         )
         self.panel = Panel(self._draw, self.verdict, results)
         self.arrange(self.loader.view, self.panel.error, self.verdict, results)
@@ -93,7 +98,9 @@ class UsageLab(Page):
         self._explorer = Explorer.of(usage.table, self._tariff)
         first, _, rest = advice.verdict().partition(". ")
         self._advice.value = to_html([first.removesuffix(".") + ".", rest])
-        self._tables.value = to_html([advice.option_grid(), advice.segment_grid()])
+        self._tables.value = to_html(
+            [advice.option_grid(), advice.segment_grid(), Notes("Method", advice.recorded.assumptions[:3])]
+        )
         self._misses.value = to_html([explanation.verdict(), explanation.event_grid()])
         self.charts["gaps"].show(charts.gap_histogram(self._explorer))
         self.charts["causes"].show(charts.cost_by_cause(explanation))
@@ -103,7 +110,10 @@ class UsageLab(Page):
             self.thread.options = [(threads.values[code] or NO_LABEL, threads.values[code]) for code in largest]
             self.thread.index = 0
         self._lab_slot.children = []
-        self.sliders.refresh()
+        best = advice.overall.advised
+        with self.sliders.changing():
+            if best.ttl in self._explorer.lifetimes():
+                self.ttl.box.value, self.pings.box.value = best.ttl, str(best.keep_alive)
 
     def _draw_what_if(self) -> None:
         explorer, currency = self._explorer, self._tariff.currency

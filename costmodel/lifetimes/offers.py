@@ -39,6 +39,8 @@ class Offer:
                 0,
                 f"The provider manages this cache. Its lifetime is assumed to be {format_duration(self.seconds)}.",
             )
+        if self.rule.detects_prefix:
+            notes.append("A prefix with a changing tail misses twice before it hits.")
         if self.hypothetical:
             notes.insert(0, f"A {self.name} lifetime is hypothetical: it is not sold, and is priced as {self.sold_as}.")
         return [" ".join(notes)] if notes else []

@@ -18,6 +18,7 @@ from costmodel.prefix.tally import ESTIMATES, cost_of
 from costmodel.units import format_amount, format_money
 from costmodel.usage.request import Findings
 
+_MUCH_TEXT = 1000
 _RECENT = 64
 """How many conversations a file's requests are compared with."""
 
@@ -81,8 +82,10 @@ class Breaks(Shown):
         ]
         grid = Grid(["cause", "first seen", "requests", "lost tokens", f"extra {self.currency}"], rows, labels=2)
         fixes = Notes("Fixes", [f"{name}: {row['fix']}" for name, row in self.causes.items()])
+        verdict = f"The costliest cause is {rows[0][0]}." if rows else "No request loses what an earlier one cached."
         return [
-            grid if rows else "No request loses what an earlier one cached.",
+            verdict,
+            grid if rows else "",
             fixes,
             Notes("Assumptions", self.assumptions),
         ]
@@ -137,9 +140,13 @@ def _as_break(a: Served, b: Served, parting: Parting | None, lost: int) -> Parti
     if a.marks:
         if not a.request.prompt.explicit_only and a.rules.matching.automatic == "message_ends" and _reads_marked(a, b):
             return None
-        in_stable_text = parting.resent and parting.cause.endswith("_prefix") and parting.index < len(blocks) - 1
+        # A clock in the marked block, with much that is stable after it, is the fault. A breakpoint cannot help.
+        stable_after = parting.resent and len(block.text) - (parting.character or 0) > _MUCH_TEXT
+        in_stable_text = parting.cause.endswith("_prefix") and (
+            stable_after or (parting.resent and parting.index < end)
+        )
         return parting if in_stable_text else replace(parting, cause="breakpoint_after_changing_text")
-    if a.rules.matching.automatic == "whole_units" and not parting.cause.endswith("_prefix"):
+    if a.rules.matching.automatic == "whole_units" and not parting.resent:
         return (
             replace(parting, cause="prefix_not_yet_stored")
             if b.read < 0.9 * a.chain.tokens_at(parting.index - 1)
@@ -215,7 +222,9 @@ def _in_sequence(a: Served, b: Served, tariff: Tariff) -> Break:
             return Break(False)
         a = replace(a, cached=min(a.cached, shared))
     found = judge(a, b, tariff)
-    cause = "expired" if late else "race" if early else found.cause
+    # What changed in the cached text would have missed at any time.
+    changed = parting and parting.resent and found.path == parting.path
+    cause = found.cause if changed else "expired" if late else "race" if early else found.cause
     if parting and not parting.resent and a.marks and cause == "history_edited":
         cause = "breakpoint_after_changing_text"
     return replace(found, cause=cause, fix=FIXES[cause]) if found.breaks and cause else found

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from costmodel.catalog.schema import Matching
+from costmodel.prefix.rules import Rules
 from costmodel.prefix.shapes import MESSAGES, SECTIONS, SYSTEM, TOOLS, Block, Prompt, is_media
 from costmodel.prefix.tokens import MEDIA, estimate_tokens
 
@@ -36,16 +36,16 @@ class Chain:
         return round(known + (self.total - known) * (self.sizes[index] - before) / (self.sizes[-1] - before))
 
 
-def chain_of(prompt: Prompt, model: str, matching: Matching, recorded: int | None = None) -> Chain:
+def chain_of(prompt: Prompt, rules: Rules, recorded: int | None = None) -> Chain:
     """A setting that the provider's cache depends on is hashed in at the start of the part that it loses."""
-    salts = ["", "", ""]
+    matching, salts = rules.matching, ["", "", ""]
     for name, loses in matching.settings.items():
-        if name in prompt.settings:
+        if name in prompt.settings and prompt.settings[name][1] != matching.setting_defaults.get(name):
             salts[SECTIONS[loses]] += name + json.dumps(prompt.settings[name][1], sort_keys=True)
-    blocks = prompt.blocks
+    blocks = _without_old_thinking(prompt.blocks) if rules.strips_thinking else prompt.blocks
     if "server_tools" in matching.settings:
         blocks = _server_tools_moved(blocks, SECTIONS[matching.settings["server_tools"]])
-    state, section = hash(model), -1
+    state, section = hash(rules.model), -1
     seeds, hashes, sizes = [], [], []
     for block in blocks:
         size = _size(block)
@@ -57,6 +57,12 @@ def chain_of(prompt: Prompt, model: str, matching: Matching, recorded: int | Non
         sizes.append(size)
     totals = list(itertools.accumulate(sizes))
     return Chain(blocks, seeds, hashes, totals, round(totals[-1]) if recorded is None else recorded)
+
+
+def _without_old_thinking(blocks: list[Block]) -> list[Block]:
+    """Older models drop earlier thinking once the user sends anything but a tool result."""
+    turn = max((i for i, block in enumerate(blocks) if block.role == "user" and block.kind != "tool_result"), default=0)
+    return [block for i, block in enumerate(blocks) if i >= turn or block.kind != "thinking"]
 
 
 def _server_tools_moved(blocks: list[Block], section: int) -> list[Block]:

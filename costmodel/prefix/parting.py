@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from costmodel.prefix.shapes import MESSAGES, SECTIONS, SYSTEM, TOOLS, Block
@@ -21,6 +21,7 @@ FIXES = {
     "system_changed": "Keep the system prompt fixed, and put what varies in a later message.",
     "history_slid": "Append to the history. Compact it once in a while rather than dropping a turn each time.",
     "history_edited": "Leave earlier turns as they were sent, and make any trims rarely and together.",
+    "thinking_dropped": "Put a breakpoint before the first thinking block, which this model drops at each user turn.",
     "breakpoint_after_changing_text": "Put a breakpoint at the end of the stable text, before the part that changes.",
     "prefix_not_yet_stored": "This provider stores a shared prefix once two requests have shown it. The next one hits.",
     "lookback_overrun": "Add a breakpoint near the end of the previous request, to keep its entry within the lookback.",
@@ -45,7 +46,7 @@ class Parting:
     cause: str
     character: int | None = None
     excerpts: tuple[str, str] | None = None
-    resent: bool = True
+    resent: bool = False
     """Whether B goes on to repeat what A had, which tells a broken prefix from a new conversation."""
 
 
@@ -54,31 +55,50 @@ def find_parting(a: Served, b: Served) -> Parting | None:
     index = next((i for i, (x, y) in enumerate(zip(a.chain.hashes, b.chain.hashes, strict=False)) if x != y), None)
     if index is None:
         return None
+    olds, news = a.chain.blocks[index:], b.chain.blocks[index:]
+    parting = _changed_setting(a, b, index) or _changed_block(olds, news, index)
+    repeated = {block.text for block in news if len(block.text) > _AROUND} & {block.text for block in olds}
+    resent = bool(repeated) or parting.cause == "history_slid" or _alike(olds[0].text, news[0].text)
+    return replace(parting, resent=resent)
+
+
+def _changed_setting(a: Served, b: Served, index: int) -> Parting | None:
     if a.rules.model != b.rules.model:
         return Parting(0, "model", "model_changed")
     old, new = a.chain.blocks[index], b.chain.blocks[index]
-    if (old.text, old.role) == (new.text, new.role):
-        settings = [served.request.prompt.settings for served in (a, b)]
-        for name, section in a.rules.matching.settings.items():
-            was, now = (own.get(name, ("", None)) for own in settings)
-            if was[1] != now[1] and SECTIONS[section] <= old.section:
-                inner = _difference(was[1], now[1], now[0] or was[0])[0]
-                return Parting(index, inner if name == "thinking" else now[0] or was[0], "setting_changed")
-    olds, news = a.chain.blocks[index:], b.chain.blocks[index:]
-    path, x, y = _difference(old.value, new.value, new.path if new.section <= old.section else old.path)
+    for name, section in a.rules.matching.settings.items() if (old.text, old.role) == (new.text, new.role) else ():
+        was, now = (served.request.prompt.settings.get(name, ("", None)) for served in (a, b))
+        if was[1] != now[1] and SECTIONS[section] <= old.section:
+            path = now[0] or was[0]
+            return Parting(
+                index, _difference(was[1], now[1], path)[0] if name == "thinking" else path, "setting_changed"
+            )
+    return None
+
+
+def _changed_block(olds: list[Block], news: list[Block], index: int) -> Parting:
+    old, new = olds[0], news[0]
+    if old.kind == "thinking" and new.kind != "thinking":
+        return Parting(index, old.path, "thinking_dropped")
     if "tools" in (old.role, new.role) and (cause := _tool_cause(olds, news)):
-        return Parting(index, new.path if new.role == "tools" else old.path, cause)
+        was, now = (", ".join(_tool_names(blocks))[: 2 * _AROUND] for blocks in (olds, news))
+        return Parting(index, new.path if new.role == "tools" else old.path, cause, None, (was, now))
+    path, x, y = _difference(old.value, new.value, new.path if new.section <= old.section else old.path)
     if old.value == new.value and old.role == new.role:
         return Parting(index, path, "key_order", len(os.path.commonprefix([old.text, new.text])))
     x, y = (side if isinstance(side, str) else json.dumps(side, ensure_ascii=False) for side in (x, y))
     at = len(os.path.commonprefix([x, y]))
     excerpts = (x[max(at - _AROUND, 0) : at + _AROUND], y[max(at - _AROUND, 0) : at + _AROUND])
-    alike = at + len(os.path.commonprefix([x[at:][::-1], y[at:][::-1]])) > len(x) / 2
-    later = {block.text for block in news[1:] if len(block.text) > _AROUND} & {block.text for block in olds[1:]}
-    cause = _slid(olds, news) or _volatile(x, y, at) or _by_section(old, new)
-    return Parting(
-        index, path, cause, at, excerpts, alike or bool(later) or cause == "history_slid" or old.section < MESSAGES
-    )
+    return Parting(index, path, _slid(olds, news) or _volatile(x, y, at) or _by_section(old, new), at, excerpts)
+
+
+def _alike(old: str, new: str) -> bool:
+    """Whether the new text repeats most of the old from where they part, judged on five samples."""
+    at = len(os.path.commonprefix([old, new]))
+    if len(old) - at < 10 * _AROUND:
+        return 2 * len(os.path.commonprefix([old[at:][::-1], new[at:][::-1]])) > len(old) - at
+    starts = (at + (len(old) - at) * sixth // 6 for sixth in range(1, 6))
+    return sum(new.find(old[start : start + 2 * _AROUND], at) >= 0 for start in starts) >= 3
 
 
 def _difference(old: Any, new: Any, path: str) -> tuple[str, Any, Any]:
@@ -93,10 +113,14 @@ def _difference(old: Any, new: Any, path: str) -> tuple[str, Any, Any]:
 
 
 def _tool_cause(olds: list[Block], news: list[Block]) -> str | None:
-    was, now = ([_tool_name(block.value) for block in blocks if block.role == "tools"] for blocks in (olds, news))
+    was, now = _tool_names(olds), _tool_names(news)
     if was == now:
         return None
     return "tool_order" if sorted(was) == sorted(now) else "tool_list_changed"
+
+
+def _tool_names(blocks: list[Block]) -> list[str]:
+    return [_tool_name(block.value) for block in blocks if block.role == "tools"]
 
 
 def _tool_name(tool: dict[str, Any]) -> str:

@@ -66,7 +66,7 @@ def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[P
     simulator, tally, calls = Simulator(tariff, model), Tally(tariff), []
     requests = requests_in(records_in(source, findings))
     for request in itertools.islice(requests, MAX_REQUESTS):
-        tally.add_served(served := simulator.serve(request))
+        tally.add(served := simulator.serve(request))
         for block in served.chain.blocks:
             block.text, block.value = block.text[:1], None  # the search needs only hashes
         calls.append(replace(served, request=replace(request, body={}, response={})))
@@ -89,6 +89,8 @@ def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[P
     ttls = [offer.sold_as for offer in usable[0].sold if offer.sold_as != AUTO]
     plan = _search(list(places), ttls, usable[0].matching.breakpoints, lambda p: _bill(p, places, calls, tariff))
     proposed = _bill(plan, places, calls, tariff)
+    if proposed.cost is None or proposed.cost >= current.cost:
+        plan, proposed = {}, current
     ordered = dict(sorted(plan.items(), key=lambda item: sum(places[item[0]])))
     assumptions = (*notes, *proposed.assumptions)
     return Placement(
@@ -161,7 +163,7 @@ def _bill(plan: Plan, places: dict[str, list[int]], calls: list[Served], tariff:
     for number, call in enumerate(calls):
         chain, rules = call.chain, replace(call.rules, lenient=True)
         if not rules.matching.breakpoints:
-            tally.add_served(call)
+            tally.add(call)
             continue
         chosen = ((places[place][number], rules.offer(ttl, True)) for place, ttl in plan.items())
         marks = sorted(
@@ -175,5 +177,5 @@ def _bill(plan: Plan, places: dict[str, list[int]], calls: list[Served], tariff:
         # Where lookups test only marked blocks, an earlier request's marker can be left in the history.
         tested += [i for place in plan if exact and "last" in place for i in range(max(tested, default=0))]
         counts, _ = serve_marked(chain, marks, tested, rules, simulator.store)
-        tally.add(call.model, True, call.moment, completed(dict(counts), chain.total, call.request.output))
+        tally.add(replace(call, marks=marks, amounts=completed(dict(counts), chain.total, call.request.output)))
     return settle(tally.ledger())

@@ -12,7 +12,7 @@ import msgspec
 from costmodel.errors import InputError
 from costmodel.prefix.shapes import Body, Prompt, prompt_of
 from costmodel.usage.formats import parts_of, reporting
-from costmodel.usage.logs.layouts import dig
+from costmodel.usage.logs.layouts import dig, whole_count
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
 from costmodel.usage.logs.responses import first, model_of, passes_of
 from costmodel.usage.request import Findings
@@ -33,6 +33,7 @@ class Request:
     """The recorded length of the prompt. The recorded cache counts are never kept."""
     output: int
     response: Body
+    selectors: tuple[tuple[str, str], ...]
 
 
 def records_in(source: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
@@ -97,12 +98,24 @@ def _request(where: str, record: Any) -> Request:
     time = float(sent) if relative else read_time(record.get("recorded_at") if sent is None else sent).seconds  # type: ignore[arg-type]
     usage = record.get("usage") or response.get("usage") or response.get("usageMetadata")
     total, output = _recorded(usage) if isinstance(usage, dict) else (None, 0)
-    return Request(where, prompt, body, time, sent is not None and not math.isnan(time), total, output, response)
+    chosen = {name: str(body[name]) for name in ("service_tier", "speed", "inference_geo") if body.get(name)}
+    chosen |= {"service_tier": "batch"} if "custom_id" in record else {}
+    return Request(
+        where,
+        prompt,
+        body,
+        time,
+        sent is not None and not math.isnan(time),
+        total,
+        output,
+        response,
+        tuple(chosen.items()),
+    )
 
 
 def _recorded(usage: Body) -> tuple[int | None, int]:
     if usage.keys() == {"totalTokenCount"}:
-        return int(usage["totalTokenCount"]), 0
+        return whole_count(usage["totalTokenCount"] or 0, "totalTokenCount") or None, 0
     steps, _ = passes_of([usage], "")
     counts = steps[0][1] if steps else (0, 0, 0)
     return int(sum(counts[:-2])) or None, int(counts[-2])

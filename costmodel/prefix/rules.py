@@ -27,10 +27,12 @@ class Rules:
     lenient: bool
     """The requests were written for another model, so a lifetime that is not sold becomes the default."""
     notes: tuple[str, ...]
+    strips_thinking: bool = False
 
     def offer(self, ttl: str, explicit: bool) -> Offer:
         usable = [offer for offer in self.sold if offer.sold_as != AUTO] if explicit else self.sold
-        if self.forced and (not explicit or self.forced.sold_as != AUTO):
+        needs_marker = self.sold[0].sold_as == AUTO and self.matching is not IDEAL
+        if self.forced and (explicit == (self.forced.sold_as != AUTO) or not (explicit or needs_marker)):
             return self.forced
         found = next((offer for offer in usable if ttl == offer.sold_as), None)
         if ttl and not found and not self.lenient:
@@ -43,7 +45,8 @@ def rules_for(catalog: Catalog, model: str, moment: float, ttl: str | None, idea
     match = catalog.find(model, moment)
     cache = catalog.cache_rules(match.listing) if match else _GUESSED
     name, minimum = (match.listing.id, match.listing.model.min_prefix) if match else (model, None)
-    sold = offers(cache, moment) if match or not ideal else offers(cache, moment)[:1]
+    # A cache that is billed for storage is made by a request of its own, not by a lifetime.
+    sold = [offer for offer in offers(cache, moment) if not offer.rule.storage][: None if match or not ideal else 1]
     forced = choose(sold, ttl, name, hypothetical=ideal or not match) if ttl else None
     notes = (forced or sold[0]).notes() if sold else []
     if ideal:
@@ -54,4 +57,13 @@ def rules_for(catalog: Catalog, model: str, moment: float, ttl: str | None, idea
         notes = [f"{model or 'The model'} is not in the catalog, so any common prefix is assumed to hit for 5m."]
     elif minimum is None:
         notes.append(f"The minimum prefix of {name} is unknown, so none is applied.")
-    return Rules(name, cache.matching, minimum or 0, sold, forced, lenient or not match, tuple(notes))
+    return Rules(
+        name,
+        cache.matching,
+        minimum or 0,
+        sold,
+        forced,
+        lenient or not match,
+        tuple(notes),
+        bool(match and match.listing.model.strips_thinking),
+    )

@@ -33,6 +33,14 @@ _DEFAULTS: tuple[Any, ...] = (
     {"type": "disabled"},
     {"type": "text"},
 )
+_SYSTEM_PATHS = (
+    "system",
+    "instructions",
+    "systemInstruction",
+    "system_instruction",
+    "config.systemInstruction",
+    "config.system_instruction",
+)
 _MARKERS = ("cache_control", "prompt_cache_breakpoint")
 _IMAGES = frozenset(("image", "image_url", "input_image", "inlineData", "inline_data"))
 _MEDIA = _IMAGES | {"input_audio", "input_file", "file", "fileData", "video"}
@@ -87,15 +95,17 @@ def prompt_of(body: Body, model: str = "") -> Prompt:
 
 
 def _parts(body: Body) -> Iterator[tuple[int, str, str, int, Any]]:
-    for path in ("tools", "functions", "toolConfig.tools", "parameters.tools"):
+    for path in ("tools", "config.tools", "functions", "toolConfig.tools", "parameters.tools"):
         for i, tool in enumerate(dig(body, path.split(".")) or []):
             if isinstance(tool.get("functionDeclarations"), list):
                 for j, function in enumerate(tool["functionDeclarations"]):
                     yield TOOLS, f"{path}[{i}].functionDeclarations[{j}]", "tools", -1, function
             elif not tool.get("defer_loading"):
                 yield TOOLS, f"{path}[{i}]", "tools", -1, tool
-    for path in ("system", "instructions", "systemInstruction.parts", "system_instruction.parts"):
-        for where, part in _content(dig(body, path.split(".")), path):
+    for path in _SYSTEM_PATHS:
+        content = dig(body, path.split("."))
+        has_parts = isinstance(content, dict) and "parts" in content
+        for where, part in _content(content["parts"], f"{path}.parts") if has_parts else _content(content, path):
             yield SYSTEM, where, "system", -1, part
     paths = ("messages", "contents", "input.messages", "input")
     path, messages = next(((p, found) for p in paths if (found := dig(body, p.split(".")))), ("", []))
@@ -104,6 +114,9 @@ def _parts(body: Body) -> Iterator[tuple[int, str, str, int, Any]]:
         return
     section = SYSTEM
     for i, message in enumerate(messages):
+        if isinstance(message, str):
+            yield MESSAGES, f"{path}[{i}]", "user", i, message
+            continue
         role = message.get("role") or ("tool" if str(message.get("type")).endswith("output") else "assistant")
         role = {"developer": "system", "model": "assistant"}.get(role, role)
         section = section if role == "system" else MESSAGES
@@ -169,7 +182,7 @@ def _settings(body: Body, blocks: list[Block]) -> dict[str, tuple[str, Any]]:
                 found[name] = (path, value)
     for block in blocks:
         if block.kind in _IMAGES:
-            found.setdefault("images", (block.path, True))
+            found["images"] = (block.path, found.get("images", ("", 0))[1] + 1)
         elif block.kind == "document" and dig(block.value, ["citations", "enabled"]):
             found.setdefault("citations", (f"{block.path}.citations", True))
     return found

@@ -47,7 +47,10 @@ class Simulation(Bill):
             grids.append(Grid(["call", *names], rows))
         if self.curve:
             rows = [
-                [format_duration(p["ttl_seconds"]) + " (hypothetical)" * p["hypothetical"], f"{p['hit_rate'] or 0:.1%}"]
+                [
+                    format_duration(p["ttl_seconds"]) + (" (hypothetical)" if p["hypothetical"] else ""),
+                    f"{p['hit_rate'] or 0:.1%}",
+                ]
                 + ["unpriced" if p["cost"] is None else format_amount(p["cost"])]
                 for p in self.curve
             ]
@@ -89,7 +92,7 @@ def _run_requests(
 ) -> Run:
     simulator, tally, listed = Simulator(tariff, model, ttl, ideal), Tally(tariff), []
     for request in requests_in(records):
-        tally.add_served(served := simulator.serve(request))
+        tally.add(served := simulator.serve(request))
         if calls:
             listed.append(_tokens(served.amounts))
     ledger = tally.ledger()
@@ -131,11 +134,8 @@ def _run_trace(records: Records, tariff: Tariff, model: str | None, ttl: str | N
 def _trace_table(trace: Trace, matched: Array, each: list[Rules], ttls: list[float]) -> tuple[Table, bool]:
     numbers, modes, hypothetical = {OUTPUT: trace.output, READ: np.zeros(len(matched))}, [], False
     for code, (rules, seconds) in enumerate(zip(each, ttls, strict=True)):
-        usable = [offer for offer in rules.sold if not offer.rule.storage]
-        managed = (rules.forced is not None and rules.forced.sold_as == AUTO) or (
-            usable[0].sold_as == AUTO and not rules.forced
-        )
-        offer = choose(usable[:1] if managed else usable, seconds, rules.model, hypothetical=True)
+        managed = (rules.forced or rules.sold[0]).sold_as == AUTO
+        offer = choose(rules.sold[:1] if managed else rules.sold, seconds, rules.model, hypothetical=True)
         own = trace.models.codes == code
         read = own * readable(matched, trace.prompt, rules.matching, rules.minimum)
         written = own * (trace.prompt - read) * (trace.prompt >= rules.minimum)

@@ -3,7 +3,7 @@
 import bisect
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from costmodel.billing.charge import OVERHEAD_INPUT
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED
@@ -40,6 +40,13 @@ class Served:
         return int(self.amounts.get(READ, 0))
 
     @property
+    def selectors(self) -> tuple[tuple[str, str], ...]:
+        """The model and what else sets its price. A request's own choices do not carry over to another model."""
+        explicit = self.marks or any(name.startswith("cache_write") for name in self.amounts)
+        own = self.request.selectors if self.model == self.request.prompt.model else ()
+        return ("model", self.model), ("cache_mode", "explicit" if explicit else "implicit"), *own
+
+    @property
     def moment(self) -> float:
         return self.request.time if self.request.time >= EARLIEST else math.nan
 
@@ -67,7 +74,7 @@ class Simulator:
 
     def serve(self, request: Request) -> Served:
         rules = self.rules(request)
-        chain = chain_of(request.prompt, rules.model, rules.matching, request.total)
+        chain = chain_of(request.prompt, rules, request.total)
         self.advance(request, rules)
         try:
             marks, amounts, cached = self._cache(request, chain, rules)
@@ -111,6 +118,9 @@ class Simulator:
             counts, cached = serve_marked(chain, marks, tested, rules, self.store)
         else:
             offer = rules.offer(request.prompt.ttl, False)
+            offer = replace(
+                offer, seconds=offer.rule.retentions.get(str(body.get("prompt_cache_retention")), offer.seconds)
+            )
             counts, cached = serve_automatic(chain, offer, rules, self.store, reply_text(request.response))
         return marks, dict(counts), cached
 
@@ -126,6 +136,8 @@ class Simulator:
             self.notes[
                 "No breakpoint is set in {rows}, so nothing is cached. `costmodel breakpoints` proposes some."
             ] += 1
+        if request.body.get("previous_response_id") or request.body.get("conversation"):
+            self.notes["The history of {rows} is kept by the provider, so their hits cannot be predicted."] += 1
         if request.total is None:
             self.notes["No recorded usage comes with {rows}, so their output is not priced."] += 1
 

@@ -1,6 +1,7 @@
 """Bill simulated calls in batches, so that memory does not grow with the file."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,21 +18,19 @@ _BATCH = 10_000
 class Tally:
     def __init__(self, tariff: Tariff) -> None:
         self._ledger = Ledger(tariff)
-        self._rows: list[tuple[str, str, dict[str, float]]] = []
+        self._rows: list[tuple[dict[str, str], dict[str, float]]] = []
 
-    def add(self, model: str, explicit: bool, moment: float, amounts: dict[str, float]) -> None:
-        self._rows.append((model, "explicit" if explicit else "implicit", amounts | {"time": moment}))
+    def add(self, served: Served) -> None:
+        self._rows.append((dict(served.selectors), served.amounts | {"time": served.moment}))
         if len(self._rows) >= _BATCH:
             self.ledger()
 
-    def add_served(self, served: Served) -> None:
-        self.add(served.model, bool(served.marks), served.moment, served.amounts)
-
     def ledger(self) -> Ledger:
         if self._rows:
-            models, modes, amounts = zip(*self._rows, strict=True)
+            texts, amounts = zip(*self._rows, strict=True)
             numbers = {name: np.array([row.get(name, 0) for row in amounts], float) for name in set().union(*amounts)}
-            self._ledger.add(Table(len(models), numbers, {"model": Labels.of(models), "cache_mode": Labels.of(modes)}))
+            labels = {name: Labels.of(row.get(name, "") for row in texts) for name in set().union(*texts)}
+            self._ledger.add(Table(len(texts), numbers, labels))
             self._rows = []
         return self._ledger
 
@@ -41,7 +40,7 @@ def cost_of(tariff: Tariff, served: Served, variants: Iterable[dict[str, float]]
     costs = []
     for amounts in variants:
         tally = Tally(tariff)
-        tally.add(served.model, bool(served.marks), served.moment, amounts)
+        tally.add(replace(served, amounts=amounts))
         cost = settle(tally.ledger()).cost
         costs.append(None if cost is None else float(cost))
     return costs

@@ -8,14 +8,18 @@ import numpy as np
 from costmodel.billing.bill import NO_LABEL, Bill, settle
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.table import group_rows
+from costmodel.catalog.buckets import WRITE_PREFIX, is_write
 from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.display import Block, Grid, Shown
+from costmodel.errors import InputError
 from costmodel.replay.ranking import WORTHWHILE, Choice, Ranking, Scores
 from costmodel.replay.traffic import check_replayable
 from costmodel.units import format_amount, format_money, parse_number
 from costmodel.usage.bills import Keys, check_keys, keys_of
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
+
+_SAVINGS = ("saves", "expect to save", "a month")
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,12 +34,12 @@ class Advice(Shown):
 
     @property
     def segment_savings(self) -> float:
-        return sum(segment.advised.savings for segment in self.segments if segment.decision == "switch")
+        return sum(segment.advised.expected_savings for segment in self.segments if segment.decision == "switch")
 
     @property
     def savings(self) -> float:
         """What following the advice saves over the log: overall or by segment, whichever is more."""
-        return max(self.segment_savings, self.overall.advised.savings * (self.overall.decision == "switch"))
+        return max(self.segment_savings, self.overall.advised.expected_savings * (self.overall.decision == "switch"))
 
     def to_dict(self) -> dict[str, Any]:
         bill = self.recorded.to_dict()
@@ -45,17 +49,24 @@ class Advice(Shown):
     def verdict(self) -> str:
         best, currency = self.overall.advised, self.recorded.currency
         rate = "" if best.monthly_savings is None else f", about {format_money(best.monthly_savings, currency)} a month"
-        saving = (
-            f"{format_money(best.savings, currency)} ({best.savings / (self.overall.recorded_cost or 1):.1%}){rate}"
-        )
+        share = best.expected_savings / (self.overall.recorded_cost or 1)
+        saving = f"{format_money(best.expected_savings, currency)} ({share:.1%}){rate}"
+        writes = {name: tokens for name, tokens in self.recorded.tokens.items() if is_write(name)}
+        stays = best.keep_alive and writes.get(f"{WRITE_PREFIX}{best.ttl}", 0) > 0.9 * sum(writes.values())
+        action = f"Stay on {best.ttl} and add keep-alive pings" if stays else f"Switch to {best.policy}"
         text = {
             "keep": "Keep what you have: no single policy is cheaper.",
             "too close to call": f"Too close to call: {best.policy} might save {saving}, which is within the doubt.",
-            "switch": f"Switch to {best.policy}: it saves {saving}. {best.setting}",
-        }[self.overall.decision]
+            "switch": f"{action}: it saves {saving}. {best.setting}",
+        }[self.overall.decision].strip()
+        plain = [f"{o.policy} costs {format_amount(o.cost)}" for o in self.options if o.ttl and not o.keep_alive]
+        text += f" Without pings, {', '.join(plain)}, against {format_amount(self.overall.recorded_cost)} now."
         if self.overall.decision == "switch" and best.range[1] > self.overall.recorded_cost:
             text += " Its range straddles the recorded cost: it loses if most expired prompts had changed too."
-        if self.segment_savings > WORTHWHILE * self.overall.recorded_cost + best.savings * (
+        if hopeful := self.overall.hopeful:
+            low = format_money(hopeful.range[0], currency)
+            text += f" If threads share more than the log shows, {hopeful.policy} could cost as little as {low}."
+        if self.segment_savings > WORTHWHILE * self.overall.recorded_cost + best.expected_savings * (
             self.overall.decision == "switch"
         ):
             text += f" Setting each segment separately saves {format_money(self.segment_savings, currency)}."
@@ -66,8 +77,8 @@ class Advice(Shown):
             [o.policy, format_amount(o.cost), " to ".join(map(format_amount, o.range)), *_savings_cells(o)]
             for o in self.options
         ]
-        rows.append(["floor: perfect foresight", format_amount(self.overall.floor), "", "", ""])
-        return Grid(["policy", f"cost ({self.recorded.currency})", "range", "saves", "a month"], rows)
+        rows.append(["floor: perfect foresight", format_amount(self.overall.floor), "", "", "", ""])
+        return Grid(["policy", f"cost ({self.recorded.currency})", "range", *_SAVINGS], rows)
 
     def segment_grid(self) -> Grid:
         by = list(self.segments[0].keys)
@@ -80,7 +91,7 @@ class Advice(Shown):
             + [format_amount(s.recorded_cost), *_savings_cells(s.advised)]
             for s in self.segments
         ]
-        return Grid([*by, "advice", "policy", "recorded", "saves", "a month"], rows, labels=len(by) + 2)
+        return Grid([*by, "advice", "policy", "recorded", *_SAVINGS], rows, labels=len(by) + 2)
 
     def blocks(self) -> list[Block]:
         segments = [self.segment_grid()] if len(self.segments) > 1 else []
@@ -88,10 +99,8 @@ class Advice(Shown):
 
 
 def _savings_cells(choice: Choice) -> list[str]:
-    return [
-        format_amount(choice.savings),
-        "" if choice.monthly_savings is None else format_amount(choice.monthly_savings),
-    ]
+    amounts = (choice.savings, choice.expected_savings, choice.monthly_savings)
+    return ["" if amount is None else format_amount(amount) for amount in amounts]
 
 
 def advise(
@@ -107,6 +116,8 @@ def advise(
 def advice_on(usage: Usage, tariff: Tariff, by: Keys | None = None, breaks: float | None = None) -> Advice:
     table = usage.table
     check_replayable(table)
+    if not table.input_tokens().any():
+        raise InputError("The usage has no input tokens, so there is nothing to cache.")
     keys = keys_of(by) if by is not None else ("model", *(["agent"] if "agent" in table.labels else []))
     check_keys(keys, set(table.labels), usage.findings)
     ledger = Ledger(tariff)

@@ -11,10 +11,7 @@ from costmodel.billing.table import Table
 from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.display import Block, Grid, Shown
 from costmodel.replay.misses import CAUSES, Misses, find_misses
-from costmodel.replay.traffic import (
-    check_replayable,
-    traffic_by_model,
-)
+from costmodel.replay.traffic import check_replayable, traffic_by_model
 from costmodel.replay.whatif import traffic_notes
 from costmodel.units import format_amount, format_moment, format_money, format_rough_duration, parse_count
 from costmodel.usage.request import Options, split_options

@@ -12,8 +12,9 @@ from costmodel.catalog.buckets import READ, UNCACHED, is_input
 from costmodel.catalog.cards import Card
 from costmodel.catalog.tariff import Tariff
 from costmodel.lifetimes.offers import AUTO, Offer
+from costmodel.replay.calls import Calls, Traffic, condensed
 from costmodel.replay.policy import Odds, Policy, Reading, odds_of, ping_counts, reads_under, under_rules
-from costmodel.replay.traffic import Calls, Traffic, condensed, traffic_by_model
+from costmodel.replay.traffic import traffic_by_model
 
 _ENDLESS = 10**9
 

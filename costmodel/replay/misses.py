@@ -11,15 +11,9 @@ from costmodel.billing.table import Array, Table
 from costmodel.catalog.buckets import READ, UNCACHED, is_write
 from costmodel.catalog.tariff import Tariff
 from costmodel.lifetimes.expiry import reach
+from costmodel.replay.calls import WHOLE, Traffic, latest, shifted, warming_up
 from costmodel.replay.costing import row_costs
-from costmodel.replay.traffic import (
-    SHRUNK,
-    WHOLE,
-    Traffic,
-    latest,
-    shifted,
-    start_times,
-)
+from costmodel.replay.traffic import after_another_model
 
 
 @dataclass(frozen=True)
@@ -42,20 +36,18 @@ _REASONS = {"model": SWITCH, "compact": COMPACTION, "changed": CHANGED}
 
 def find_misses(table: Table, traffic: list[Traffic], tariff: Tariff) -> Misses:
     cause, gap = np.full(table.size, HIT), np.full(table.size, np.inf)
-    before, held, ttl, model = (np.zeros(table.size) for _ in range(4))
+    before, ttl = np.zeros(table.size), np.zeros(table.size)
     compacted = (table.number("caveats") & Caveat.COMPACTED.value) > 0
-    for number, own in enumerate(traffic, 1):
+    for own in traffic:
         calls, rows = own.calls, own.calls.row
         cause[rows], before[rows] = _causes(own, compacted[rows])
-        gap[rows], held[rows], model[rows] = calls.gap, calls.held, number
+        gap[rows] = calls.gap
         ttl[rows] = np.where(calls.last, calls.ttl, np.roll(calls.ttl, -1))
     prompt, read = table.input_tokens(), table.number(READ)
 
-    rows, previous, waited = _after_another_model(table, model)
-    resent = (prompt[rows] >= SHRUNK * held[previous]) & (read[rows] < WHOLE * held[previous]) & (ttl[previous] > 0)
-    rows, previous, waited = rows[resent], previous[resent], waited[resent]
+    rows, previous, held, waited = after_another_model(table, [own for own in traffic if not own.switched_on])
     cause[rows] = np.where(waited <= reach(ttl[previous]), SWITCH, EXPIRED)
-    before[rows], gap[rows] = held[previous], waited
+    before[rows], gap[rows] = held, waited
 
     reasons = table.label("miss_reason")
     stated = reasons.lookup(next((c for word, c in _REASONS.items() if word in text), HIT) for text in reasons.values)
@@ -70,6 +62,7 @@ def _causes(traffic: Traffic, compacted: Array) -> tuple[Array, Array]:
     minimum = traffic.listing.model.min_prefix or 0
     held = calls.held * (not traffic.switched_on)
     before = shifted(np.where(held >= minimum, held, 0), calls.first)
+    before = before * ~(warming := warming_up(traffic))
     slack = np.maximum((1 - WHOLE) * before, 2 * traffic.cache.matching.step) if traffic.automatic else 0
     short = calls.read < before - slack
     nothing = (calls.read == 0) & ((held == 0) | (before == 0) & traffic.automatic)
@@ -78,11 +71,12 @@ def _causes(traffic: Traffic, compacted: Array) -> tuple[Array, Array]:
     rules = [
         (nothing & (calls.prompt < minimum) & ~short, SHORT),
         (twin, RACE),
+        (warming, COLD),
         (calls.first & (held - calls.read > (1 - WHOLE) * held) | calls.first & nothing & traffic.automatic, COLD),
         (nothing & ~short, SHORT if traffic.automatic and minimum else UNKNOWN),
         (~short, HIT),
         (
-            compacted | (calls.prompt < SHRUNK * shifted(calls.prompt, calls.first)) & (held < SHRUNK * before),
+            compacted | calls.shrunk,
             COMPACTION,
         ),
         (calls.gone >= 0.5, EXPIRED),
@@ -91,16 +85,6 @@ def _causes(traffic: Traffic, compacted: Array) -> tuple[Array, Array]:
     ]
     causes = np.select([fits for fits, _ in rules], [cause for _, cause in rules], CHANGED)
     return causes, np.where(twin, calls.shared_held, before)
-
-
-def _after_another_model(table: Table, model: Array) -> tuple[Array, Array, Array]:
-    """Calls whose named thread last used another model: their rows, those earlier rows, and the gaps."""
-    thread, start = table.label("thread"), start_times(table)
-    rows = np.flatnonzero((model > 0) & thread.lookup(map(bool, thread.values)))
-    rows = rows[np.lexsort((start[rows], thread.codes[rows]))]
-    previous, rows = rows[:-1], rows[1:]
-    switched = (thread.codes[previous] == thread.codes[rows]) & (model[previous] != model[rows])
-    return rows[switched], previous[switched], (start[rows] - start[previous])[switched]
 
 
 def _extra_cost(table: Table, resent: Array, tariff: Tariff) -> Array:

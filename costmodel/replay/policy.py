@@ -10,8 +10,8 @@ from costmodel.catalog.schema import Cache
 from costmodel.lifetimes.expiry import chance_gone, ping_interval, pings_sent, reach
 from costmodel.lifetimes.offers import AUTO, Offer
 from costmodel.lifetimes.readable import readable
+from costmodel.replay.calls import WHOLE, Calls, Traffic, ages, cold, shifted
 from costmodel.replay.pool import ODDS, Pool
-from costmodel.replay.traffic import WHOLE, Calls, Traffic, ages, cold, shifted
 from costmodel.units import MINUTE
 
 Reading = Literal["best", "likely", "worst"]
@@ -30,6 +30,8 @@ class Policy:
     offer: Offer
     pings: int = 0
     every: float | None = None
+    keeps_head: bool = False
+    """Whether a longer lifetime on the head of the prompt stays as it was."""
 
     def __post_init__(self) -> None:
         if self.pings:
@@ -58,7 +60,7 @@ def odds_of(traffic: Traffic, break_rate: float | None = None, pool: Pool | None
     own = np.maximum(paused.reusable - paused.static, 0)
     lost = np.minimum(np.where(paused.hit, 0, paused.reusable - paused.read), own)
     unaided = calls.take(cold(calls) & (calls.held > 0))
-    busy, found = unaided.shared_gap <= reach(unaided.ttl), unaided.read > 0
+    busy, found = unaided.shared_gap <= reach(unaided.head_ttl), unaided.read > 0
     sums = [[lost.sum(), own.sum()], [(busy & found).sum(), busy.sum()], [(~busy & found).sum(), (~busy).sum()]]
     parts = (pool or Pool()).share(ODDS, traffic.listing.id, (sums, len(own)))
     breaks, when_busy, when_idle = (
@@ -72,11 +74,13 @@ def odds_of(traffic: Traffic, break_rate: float | None = None, pool: Pool | None
 def reads_under(calls: Calls, policy: Policy, odds: Odds, reading: Reading, same_cache: bool = True) -> Array:
     """Tokens read by each call. A call whose entry fares as it did in the log keeps its recorded count."""
     offer = policy.offer
-    unchanged = (calls.ttl == offer.seconds) & (same_cache and not policy.pings)
+    unchanged = (calls.ttl == offer.seconds) & ~calls.switched & (same_cache and not policy.pings)
     gaps = calls.gap if offer.rule.renews else ages(calls, offer.seconds)
     gone = np.where(unchanged, calls.gone, _chance_gone(gaps, policy, reading))
-    shared_was_gone = chance_gone(calls.shared_gap, calls.ttl)
-    shared_gone = np.where(unchanged, shared_was_gone, _chance_gone(calls.shared_gap, policy, reading))
+    shared_was_gone = chance_gone(calls.shared_gap, calls.head_ttl)
+    mixed = calls.head_ttl > calls.ttl
+    same_head = np.where(mixed, policy.keeps_head, unchanged)
+    shared_gone = np.where(same_head, shared_was_gone, _chance_gone(calls.shared_gap, policy, reading))
     breaks, busy, idle, static = {
         "best": (0.0, 1.0, 1.0, calls.static_at_most),
         "likely": (odds.breaks, odds.shared_when_busy, odds.shared_when_idle, calls.static),
@@ -88,7 +92,7 @@ def reads_under(calls: Calls, policy: Policy, odds: Odds, reading: Reading, same
     kept = idle / busy if busy else 0.0
     read = calls.read * np.where(was_cold, 1 - np.maximum(shared_gone - shared_was_gone, 0) * (1 - kept), 1)
     newly_shared = was_cold * np.maximum(shared_was_gone - shared_gone, 0) * (calls.read == 0)
-    read += newly_shared * busy * np.minimum(static, calls.shared_held)
+    read += newly_shared * np.where(calls.guessed, 1 - breaks, busy) * np.minimum(static, calls.shared_held)
 
     # An entry that now expires falls back to the shared prefix.
     lost = np.maximum(gone - calls.gone, 0) / np.maximum(1 - calls.gone, 1e-9)

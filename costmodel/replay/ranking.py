@@ -22,6 +22,7 @@ WORTHWHILE = 0.01
 """A smaller share of the bill is not worth a change."""
 SAFETY = 1 / 3
 """A saving must survive this much of the way from the estimate to the worst reading."""
+_STRIKING = 0.2
 _QUIET_GAP = 120
 
 
@@ -31,7 +32,9 @@ class Choice:
     cost: float
     range: tuple[float, float]
     savings: float
-    """Against the recorded cost. For keep-alive, as scored on the later half of the traffic."""
+    """The recorded cost minus `cost`."""
+    expected_savings: float
+    """The same, or for keep-alive what the later half of the traffic suggests, if that is less."""
     monthly_savings: float | None
     setting: str = ""
     ttl: str | None = None
@@ -48,6 +51,8 @@ class Ranking:
     floor: float
     decision: str
     advised: Choice
+    hopeful: Choice | None
+    """Another option that is far cheaper in the best reading."""
 
     def to_dict(self) -> dict[str, Any]:
         return self.keys | asdict(self)
@@ -92,18 +97,28 @@ class Scores:
     def ranking(self, keys: dict[str, str], rows: Any) -> Ranking:
         recorded = float(self.recorded.reshape(-1, 2)[rows].sum())
         options = list(self._choices(rows, recorded))
-        current = Choice(RECORDED, recorded, (recorded, recorded), 0.0, 0.0 if self.months else None)
+        current = Choice(RECORDED, recorded, (recorded, recorded), 0.0, 0.0, 0.0 if self.months else None)
         if not any(o.cost == recorded for o in options):
             options.append(current)
-        best = max([current, *options], key=lambda option: option.savings)
+        best = max([current, *options], key=lambda option: option.expected_savings)
         doubt = SAFETY * (best.range[1] - best.cost)
-        sure = best.savings > max(WORTHWHILE * recorded, doubt)
+        sure = best.expected_savings > max(WORTHWHILE * recorded, doubt)
+        present = self._present(rows)
+        rival = min(options, key=lambda option: option.range[0])
+        hopeful = rival if rival.range[0] < best.range[0] - _STRIKING * recorded else None
+        # Neither a guessed prefix nor the lack of proof of a shared one is enough to act on.
+        sure = sure and not (hopeful and best.ttl == NONE) and not any(m.brief.calls.guessed.any() for m in present)
         decision = "keep" if best is current else "switch" if sure else "too close to call"
         floor = min(float(self.cost("floor")[rows].sum()), *(option.cost for option in options))
-        return Ranking(keys, recorded, tuple(sorted(options, key=lambda option: option.cost)), floor, decision, best)
+        return Ranking(
+            keys, recorded, tuple(sorted(options, key=lambda option: option.cost)), floor, decision, best, hopeful
+        )
+
+    def _present(self, rows: Any) -> list[ModelCosts]:
+        return [model for model in self.models if model.recorded.reshape(-1, 2)[rows].any()]
 
     def _choices(self, rows: Any, recorded: float) -> Iterator[Choice]:
-        present = [model for model in self.models if model.recorded.reshape(-1, 2)[rows].any()]
+        present = self._present(rows)
         sold = {offer.name: offer for model in present for offer in model.offered()}
         for name, offer in sold.items():
             settings = (o.rule.setting for model in present for o in model.offered() if o.name == name)
@@ -120,7 +135,13 @@ class Scores:
                 every = format_duration(Policy(offer).interval)
                 ping = f"While a thread is idle, resend its prefix every {every}, at most {plural(pings, 'time')}."
                 yield self._choice(rows, recorded, name, pings, f"{setting} {ping}".strip(), scope)
-        yield self._choice(rows, recorded, NONE, 0, "Remove the cache breakpoints.")
+        implicit = any(model.traffic.cache.breakpoint_after_tail for model in present)
+        off = (
+            "Use explicit mode with no marker, or first try one before the tail."
+            if implicit
+            else "Remove the breakpoints."
+        )
+        yield self._choice(rows, recorded, NONE, 0, off)
 
     def _choice(self, rows: Any, recorded: float, ttl: str, pings: int, setting: str, scope: str = "") -> Choice:
         def total(reading: Reading) -> float:
@@ -134,12 +155,22 @@ class Scores:
             savings = min(savings, float(recorded * (1 - self.cost(ttl, pings)[rows, 1].sum() / (later or 1))))
         name = "no cache" if ttl == NONE else f"{ttl} + keep-alive {pings}" if pings else ttl
         monthly = savings / self.months if self.months else None
-        return Choice(name + scope, cost, (min(cost, *ends), max(cost, *ends)), savings, monthly, setting, ttl, pings)
+        return Choice(
+            name + scope,
+            cost,
+            (min(cost, *ends), max(cost, *ends)),
+            recorded - cost,
+            savings,
+            monthly,
+            setting,
+            ttl,
+            pings,
+        )
 
     def notes(self, table: Table) -> list[str]:
         notes = [
-            "A ping limit is chosen on the earlier half of the calls. Its saving is the lesser of that on the later "
-            "half, scaled up, and that on all of them.",
+            "A ping limit is chosen on the earlier half of the calls. What you can expect it to save is what it saves "
+            "on the later half, scaled up, if that is less. Pings need your own client or a proxy.",
             "A model that does not sell a lifetime stays as recorded under it.",
         ]
         notes += ["The log covers under a day, so no monthly figure is given."] if self.months is None else []

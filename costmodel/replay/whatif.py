@@ -13,9 +13,10 @@ from costmodel.catalog.catalog import Listing
 from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE, Offer, choose, offers
+from costmodel.replay.calls import Traffic, warming_up
 from costmodel.replay.policy import READINGS, Odds, Policy, Reading, odds_of, ping_counts, reads_under, under_rules
 from costmodel.replay.pool import RECORDS, SEQUENCES, Pool
-from costmodel.replay.traffic import Traffic, check_replayable, traffic_by_model
+from costmodel.replay.traffic import after_another_model, check_replayable, traffic_by_model
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,9 @@ def replayed_ledgers(change: Change, tariff: Tariff, later: Tariff, table: Table
     recorded = Ledger(tariff).add(table)
     target = tariff.catalog.require(change.model, later.moment).listing if change.model else None
     notes = [f"Every call is priced as on {later.on}, keeping its own hour and weekday."] if later.reprices else []
-    if target and {card.model for _, card in recorded.lines} != {target.id}:
+    models = set().union(*pool.share(RECORDS, "models", {card.model for _, card in recorded.lines}))
+    moves = target is not None and (models != {target.id} or change.ratio != 1)
+    if moves:
         ratio = f"Each recorded token is taken as {change.ratio:g} (see token_ratio)."
         notes.append(f"Token counts differ between tokenizers. {ratio} Output length and quality are held equal.")
     if change.ratio != 1:
@@ -57,7 +60,7 @@ def replayed_ledgers(change: Change, tariff: Tariff, later: Tariff, table: Table
     priced = _on_model(priced, change.model or "", target, tariff) if target else priced
 
     by_gaps = change.ttl not in (None, NONE) or change.pings or change.auto_ttl
-    if target and change.ttl is None and not by_gaps:
+    if moves and change.ttl is None and not by_gaps:
         try:
             check_replayable(table)
             by_gaps = True
@@ -69,6 +72,7 @@ def replayed_ledgers(change: Change, tariff: Tariff, later: Tariff, table: Table
     check_replayable(table)
     traffic = traffic_by_model(table, tariff, target is not None and _caches_itself(target, later), pool)
     odds = {own.listing.id: odds_of(own, change.break_rate, pool) for own in traffic}
+    traffic = _on_one_model(table, traffic, target) if target else traffic
     plans, refusals = _plans(traffic, change, tariff, later.moment if later.reprices else ends[1], target, notes)
     if not any(pool.share(SEQUENCES, "plans", bool(plans))) and (refusals or not target):
         raise InputError(
@@ -86,6 +90,27 @@ def replayed_ledgers(change: Change, tariff: Tariff, later: Tariff, table: Table
     return [recorded, *ledgers]
 
 
+def _on_one_model(table: Table, traffic: list[Traffic], target: Listing) -> list[Traffic]:
+    """Misses that came of a model switch, or of the old provider's warm-up, count as expiries, which can be undone."""
+    rows, _, held, waited = after_another_model(table, traffic, whole=1)
+    gaps, before = np.full(table.size, np.nan), np.zeros(table.size)
+    gaps[rows], before[rows] = waited, held
+    changed = []
+    for own in traffic:
+        calls = own.calls
+        switched = ~np.isnan(gaps[calls.row])
+        undone = switched | (warming_up(own) & (own.listing is not target))
+        linked = replace(
+            calls,
+            gap=np.where(switched, gaps[calls.row], calls.gap),
+            held_before=np.where(switched, before[calls.row], calls.held_before),
+            gone=np.where(undone, 1, calls.gone),
+            switched=switched,
+        )
+        changed.append(replace(own, calls=linked))
+    return changed
+
+
 def _caches_itself(listing: Listing, tariff: Tariff) -> bool:
     return next(iter(tariff.catalog.cache_rules(listing).lifetimes), None) == AUTO
 
@@ -98,11 +123,12 @@ def _plans(
     for own in traffic:
         listing = target or own.listing
         sold = offers(tariff.catalog.cache_rules(listing), moment, change.auto_ttl)
+        keeps_head = change.ttl is None and listing.provider == own.listing.provider
         try:
             for part, offer in _offers_by_part(own, sold, change, listing):
                 if offer.rule.storage:
                     raise InputError(f"ttl: a log cannot show what an explicit {listing.id} cache would hold.")
-                plans.append((part, Policy(offer, change.pings, change.every)))
+                plans.append((part, Policy(offer, change.pings, change.every, keeps_head)))
                 notes += offer.notes()
         except InputError as error:
             refusals.append(str(error))
@@ -130,7 +156,12 @@ def traffic_notes(table: Table, traffic: Traffic) -> list[str]:
     notes = []
     if not table.label("thread").at(traffic.calls.row[0]) and traffic.calls.last.sum() == 1:
         notes.append("The log names no threads, so each model's calls count as one. Name a column with --thread.")
-    if traffic.switched_on:
+    if traffic.calls.guessed.any():
+        notes.append(
+            "Where caching was off and prompts do not keep growing, the log cannot show a prefix. The shortest prompt "
+            "is assumed to be shared; --break-rate sets how much of it is not."
+        )
+    if (traffic.calls.ttl == 0)[~traffic.calls.guessed].any():
         notes.append("Where caching was off, a thread whose prompts keep growing is assumed to resend each one whole.")
     return notes
 
@@ -156,7 +187,12 @@ def _replayed(
     unreported = same_cache and traffic.writes_unreported(offer)
     written = np.zeros(rows.size) if offer.write_bucket == UNCACHED or unreported else np.maximum(held - read, 0)
     numbers = {name: column for name, column in rows.numbers.items() if not is_input(name)}
-    numbers |= {offer.write_bucket: written} | {READ: read, UNCACHED: calls.prompt - read - written}
+    plain = calls.prompt - read - written
+    for name in (name for name in rows.billables() if policy.keeps_head and is_write(name) and name != UNSPLIT_WRITE):
+        if name != offer.write_bucket:
+            numbers[name] = np.minimum(rows.numbers[name], written)
+            written = written - numbers[name]
+    numbers |= {offer.write_bucket: written} | {READ: read, UNCACHED: plain}
     tables = [Table(rows.size, numbers, rows.labels)]
     if policy.pings:
         before, after = ping_counts(calls, policy)

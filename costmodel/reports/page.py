@@ -62,6 +62,8 @@ def _showback(statement: Statement) -> Parts:
 def _savings(statement: Statement) -> Parts:
     if statement.bill.hit_rate is None or statement.period == "undated":
         raise InputError("the usage has no dated input tokens.")
+    if not statement.bill.savings:
+        return ["No caching was used, or it made no difference."]
     text = f"The cache served {statement.bill.hit_rate:.1%} of input tokens. Savings are net of write premiums."
     return [text, usage.savings_by_day(settle(statement.ledger.regrouped(["day"])))]
 
@@ -69,6 +71,8 @@ def _savings(statement: Statement) -> Parts:
 def _calls(statement: Statement) -> Usage:
     if statement.calls is None:
         raise InputError(f"the usage has over {MAX_REPLAYED:,} rows. Run `advise` and `explain` on part of it.")
+    if statement.calls.table.summed().any():
+        raise InputError("it needs a log of single calls, and this usage is summed.")
     return statement.calls
 
 
@@ -93,6 +97,13 @@ def _variance(statement: Statement) -> Parts:
     variance = variance_of(statement.history, before, after)
     partly = "A month that the usage covers only in part shows as lower volume."
     return [variance.verdict(), finance.waterfall(variance), variance.grid(), partly]
+
+
+def _reconciliation(statement: Statement) -> Parts:
+    if statement.reconciliation is None:
+        raise InputError("no invoice was given.")
+    found = statement.reconciliation
+    return [found.verdict(), Notes("Findings", found.findings), found.grid(only_differences=True, most=4 * _MOST_ROWS)]
 
 
 def _assumptions(statement: Statement) -> Parts:
@@ -127,7 +138,8 @@ _SECTIONS: dict[str, Callable[[Statement], Parts]] = {
     "Misses": _misses,
     "Advice": _advice,
     "Variance": _variance,
+    "Reconciliation": _reconciliation,
     "Assumptions": _assumptions,
     "Price sources": _sources,
 }
-_HEADLINES = ("Advice", "Variance")
+_HEADLINES = ("Reconciliation", "Advice", "Variance")

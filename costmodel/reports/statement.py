@@ -7,14 +7,15 @@ from typing import Any, Unpack
 
 from costmodel.billing.bill import Bill, exact_costs, settle
 from costmodel.billing.ledger import Ledger
-from costmodel.billing.periods import PERIODS, parse_period, time_zone
+from costmodel.billing.periods import parse_period, time_zone
 from costmodel.billing.table import Table, concatenate
 from costmodel.catalog.buckets import in_order, is_billable
 from costmodel.catalog.cards import Card
 from costmodel.catalog.tariff import open_tariff
 from costmodel.errors import InputError
+from costmodel.finance.reconciliation import Reconciliation
 from costmodel.usage.bills import Keys, check_keys, keys_of
-from costmodel.usage.privacy import fingerprint, holds_text, identifies_account
+from costmodel.usage.privacy import holds_text, published, without_quotes
 from costmodel.usage.request import Findings, Options, split_options
 from costmodel.usage.sources import Usage, tables_in
 from costmodel.usage.teams import TEAM, UNALLOCATED
@@ -47,6 +48,7 @@ class Statement:
     calls: Usage | None
     bill: Bill
     period: str
+    reconciliation: Reconciliation | None = None
 
     @property
     def stamp(self) -> dict[str, str]:
@@ -95,7 +97,9 @@ def statement_of(
     if not ledger.lines:
         raise InputError(f"period: the usage has nothing in {period}.")
     check_keys(tags, ledger.columns, findings)
+    findings.problems = list(map(without_quotes, findings.problems))
     findings.report_to(ledger)
+    ledger.problems += history.undated()
     days_used = sorted({key[ledger.by.index("day")] for key, _ in ledger.lines} - {""})
     span = f"{first} to {last}" if period else f"{days_used[0]} to {days_used[-1]}" if days_used else "undated"
     calls = Usage(concatenate(kept), Findings()) if kept else None
@@ -105,10 +109,5 @@ def statement_of(
 
 
 def _without_accounts(table: Table, tags: tuple[str, ...]) -> Table:
-    """An account or key id still groups, but only its fingerprint is shown."""
-    private = {
-        tag: table.labels[tag] for tag in tags if identifies_account(tag) and tag in table.labels and tag not in PERIODS
-    }
-    return table.with_labels(
-        **{tag: c.renamed(value and fingerprint(value) for value in c.values) for tag, c in private.items()}
-    )
+    shown = {tag: table.labels[tag] for tag in tags if tag in table.labels}
+    return table.with_labels(**{tag: own.renamed(published(tag, v) for v in own.values) for tag, own in shown.items()})

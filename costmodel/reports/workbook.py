@@ -1,5 +1,6 @@
 """A workbook whose costs are formulas: tokens on one sheet, times rates on another."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
@@ -14,11 +15,13 @@ from costmodel.catalog.buckets import STORAGE, UNCACHED, in_order, is_input
 from costmodel.catalog.cards import Card
 from costmodel.errors import InputError
 from costmodel.finance.allocation import RULE
+from costmodel.finance.reconciliation import Reconciliation
 from costmodel.reports.statement import Item, Statement
 
 MAX_ROWS = 1_048_575
 UNPRICED = "unpriced"
 _LINE_COLUMNS = ("day", "model", "variant", "bucket", "tokens", "rate per million", "cost", "cost without cache")
+_FIGURES = re.compile(r"^(cost|cost without cache|savings|tokens|computed|invoiced|difference|quantity|rate)$|million")
 _GROUPINGS = {"bucket": lambda item: item.bucket, "model": lambda item: item.card.model or NO_LABEL}
 _GROUPINGS |= {"month": lambda item: item.day[:7] or NO_LABEL}
 
@@ -35,8 +38,10 @@ def write(statement: Statement, path: Path) -> None:
 class _Writer:
     def __init__(self, book: Any, statement: Statement, items: list[Item]) -> None:
         self._statement, self._items = statement, items
-        self._sheets = {name: book.add_worksheet(name) for name in ("Summary", "Lines", "Rates", "Notes")}
+        names = ["Summary", "Lines", "Rates", "Notes", *(["Reconciliation"] if statement.reconciliation else [])]
+        self._sheets = {name: book.add_worksheet(name) for name in names}
         self._head = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF4"})
+        self._figure_head = book.add_format({"bold": True, "bottom": 1, "bg_color": "#E8EEF4", "align": "right"})
         self._title = book.add_format({"bold": True, "font_size": 14})
         self._input = book.add_format({"font_color": "#0000FF", "bg_color": "#FFF9E5"})
         self._wrapped = book.add_format({"text_wrap": True, "valign": "top"})
@@ -56,6 +61,8 @@ class _Writer:
         self._lines(self._rates())
         self._summary()
         self._notes()
+        if self._statement.reconciliation:
+            self._reconciliation(self._statement.reconciliation)
         for sheet in self._sheets.values():
             sheet.set_landscape()
             sheet.fit_to_pages(1, 0)
@@ -64,7 +71,7 @@ class _Writer:
         sheet = self._sheets[name]
         for column, width in enumerate(widths):
             sheet.set_column(column, column, width)
-        _texts(sheet, 0, header, self._head)
+        self._heading(sheet, 0, header)
         sheet.freeze_panes(1, 0)
         return sheet
 
@@ -161,7 +168,7 @@ class _Writer:
     def _section(self, row: int, title: str, sums: list[tuple[str, list[Item], str]]) -> int:
         """Each of `sums` is a name, its lines, and a formula with {} for the column to add."""
         sheet = self._sheets["Summary"]
-        _texts(sheet, row, [title, "cost", "cost without cache", "savings", ""], self._head)
+        self._heading(sheet, row, [title, "cost", "cost without cache", "savings"])
         for at, (name, own, formula) in enumerate(sums, row + 1):
             cost, plain = sum(item.cost or 0 for item in own), sum(item.cost_without_cache or 0 for item in own)
             _texts(sheet, at, [name])
@@ -173,9 +180,27 @@ class _Writer:
             _texts(sheet, at, (["plus unpriced usage"] if any(item.cost is None for item in own) else []), start=4)
         return row + len(sums) + 2
 
+    def _reconciliation(self, found: Reconciliation) -> None:
+        """Values, not formulas: they record what was compared."""
+        figures = ("computed", "invoiced", "difference", "quantity", "rate")
+        sheet = self._start("Reconciliation", ["day", "model", "status", *figures], (11, 26, 16, *[14] * len(figures)))
+        for row, line in enumerate(found.lines, 1):
+            _texts(sheet, row, [line.day, line.model, line.status])
+            for column, amount in enumerate((getattr(line, name) for name in figures), 3):
+                sheet.write(row, column, None if amount is None else float(amount), self._fine)
+
+    def _heading(self, sheet: Any, row: int, names: Sequence[str]) -> None:
+        for column, name in enumerate(names):
+            sheet.write_string(row, column, name, self._figure_head if _FIGURES.search(name) else self._head)
+
     def _notes(self) -> None:
         bill = self._statement.bill
         notes = [("How to use", "Change a rate on the Rates sheet, and every cost recomputes. Costs are not rounded.")]
+        notes += (
+            [("Meters", "Searches and token-hours of storage stand in the tokens column, at a rate per million.")]
+            if bill.meters
+            else []
+        )
         notes += [("Allocation", RULE)] if self._statement.by else []
         for kind, texts in (
             ("Not priced", bill.unpriced),

@@ -75,7 +75,7 @@ def switch_model(
     sold = terms_for(replace(here, model=to, ttl=NONE), terms.tariff).sold
     there = replace(here, model=to, ttl=here.ttl if here.ttl in [offer.name for offer in sold] else None, **scaled)
     their_terms = terms_for(there, terms.tariff)
-    notes = [f"Each token is {ratio:g} on {to}. Quality is not compared.", *their_terms.notes()]
+    notes = [f"{to} is taken to need {ratio:g} times as many tokens. Quality is not compared.", *their_terms.notes()]
     return _payback(
         "switch",
         lambda n, warm: _turns_cost(here, terms, n, here.prefix * warm),
@@ -183,9 +183,7 @@ def _payback(
     back = {state: repaid(warm) for state, warm in states.items()}
     said = {state: "never" if n is None else f"in {plural(n, 'turn')}" for state, n in back.items()}
     choice = action if costs[f"{action}, warm"] < costs["carry on, warm"] else "carry on"
-    verdict = (
-        f"A move to {action} pays back {said['warm']} while the cache is warm, and {said['cold']} once it is cold. "
-    )
+    verdict = f"{action.title()}ing pays back {said['warm']} with a warm cache, and {said['cold']} with a cold one. "
     verdict += f"With {plural(turns, 'turn')} left and a warm cache, {choice}."
     thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
     return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))

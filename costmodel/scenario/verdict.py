@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from costmodel.lifetimes.offers import AUTO
 from costmodel.scenario.options import NO_CACHE, Comparison
 from costmodel.scenario.thresholds import fewest_reads, needed_hit_rate
 from costmodel.units import DAY, format_money, format_rough_duration, plural
@@ -18,7 +19,8 @@ def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, str]:
     if best.name == NO_CACHE:
         headline = f"Do not cache: no option beats {cost} for {plural(requests, 'request')}."
         return headline, _sentence("Caching would pay", _ways_to_pay(comparison))
-    headline = f"Use {best.label}: {plural(requests, 'request')} cost {cost} instead of {plain}. "
+    action = "Caching is automatic" if best.name == AUTO else f"Use {best.label}"
+    headline = f"{action}: {plural(requests, 'request')} cost {cost} instead of {plain}. "
     headline += f"It pays from read {fewest_reads(best.scenario, best.terms):,}, "
     headline += f"and saves {monthly} a month at {plural(monthly_requests, 'request')}."
     ways = _other_gaps(comparison)

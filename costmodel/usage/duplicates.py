@@ -7,8 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from costmodel.billing.caveats import Caveat
+from costmodel.billing.rates import NEUTRAL, SELECTORS
 from costmodel.billing.table import Array, Labels, Table
-from costmodel.catalog.buckets import OUTPUT
+from costmodel.catalog.buckets import OUTPUT, READ
 
 _SHORT = 96
 
@@ -29,7 +30,7 @@ def hashes(texts: Iterable[str]) -> Array:
 def content_hashes(table: Table, numbers: Iterable[str], labels: Iterable[str]) -> Array:
     """An identity for rows that have no id: these columns, and the row's turn among its equals.
 
-    A zero or blank adds nothing, so that a column added to a file later does not change old rows.
+    A zero, a blank or a default adds nothing, so that such a column added later does not change old rows.
     """
     total = np.zeros(table.size, np.uint64)
     for name in numbers:
@@ -37,7 +38,8 @@ def content_hashes(table: Table, numbers: Iterable[str], labels: Iterable[str]) 
         total += _mixed(values.view(np.uint64) ^ hashes([name])) * (values != 0)
     for name in labels:
         column = table.label(name)
-        total += hashes(value and f"{name}={value}" for value in column.values)[column.codes]
+        texts = ("" if name in SELECTORS and value.lower() in NEUTRAL else value.lower() for value in column.values)
+        total += hashes(text and f"{name}={text}" for text in texts)[column.codes]
     order = np.argsort(total, kind="stable")
     turn = np.empty(table.size, np.uint64)
     turn[order] = np.arange(table.size) - np.searchsorted(total[order], total[order])
@@ -59,7 +61,7 @@ def without_duplicates(table: Table) -> Table:
     if repeated.size:
         rows = np.flatnonzero(repeated[np.searchsorted(repeated, key) % repeated.size] == key)
         partial = table.number("caveats")[rows] & Caveat.PARTIAL_OUTPUT.value
-        rows = rows[np.lexsort((partial, -table.number(OUTPUT)[rows], key[rows]))]
+        rows = rows[np.lexsort((-table.number(READ)[rows], partial, -table.number(OUTPUT)[rows], key[rows]))]
         starts = np.flatnonzero(np.r_[True, key[rows][1:] != key[rows][:-1]])
         earliest = {name: table.numbers[name].copy() for name in ("time", "started") if name in table.numbers}
         for column in earliest.values():
@@ -77,6 +79,10 @@ def _without_superseded(table: Table) -> Table:
     """
     provisional = (table.number("caveats") & Caveat.PROVISIONAL.value) > 0
     _, slot = np.unique(table.number("slot"), return_inverse=True)
+    period = table.number("span") > 0
+    # Exports that disagree on a finished period are of different accounts, not copies of one.
+    if np.bincount(slot[period & ~provisional & (table.number("slot") != 0)]).max(initial=0) > 1:
+        provisional &= ~period
     size = table.input_tokens() + table.number(OUTPUT) + table.number("requests") + 0.5 * ~provisional
     largest = np.zeros(table.size)
     np.maximum.at(largest, slot, size)
@@ -88,5 +94,5 @@ def identified(table: Table, file: str) -> Table:
     # Without a time, equal rows in two files are likelier two calls than one.
     origin = Labels(np.isnan(table.number("time")).astype(np.int32), ["", os.path.realpath(file)])
     named = table.with_labels(_origin=origin)
-    keys = content_hashes(named, ("time", "requests", *table.billables()), ("model", "thread", "_origin"))
+    keys = content_hashes(named, ("time", "requests", *table.billables()), named.labels)
     return table.with_numbers(key=np.where(table.number("key"), table.number("key"), keys))

@@ -20,7 +20,7 @@ from costmodel.usage.request import Findings, Wanted
 from costmodel.usage.streams import JSON_SUFFIXES, check_unpacked, is_data_file, read_whole, unpacked
 from costmodel.usage.tables.layouts import layout_for
 from costmodel.usage.tables.reader import table_of
-from costmodel.usage.tables.sheets import IsHeader, NoHeaderError, Sheet, read_csv, read_workbook
+from costmodel.usage.tables.sheets import IsHeader, NoHeaderError, Sheet, read_csv
 
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*(?:[{\[]|data:|event:)")
 _UNREADABLE = (
@@ -32,6 +32,10 @@ _UNREADABLE = (
     csv.Error,
     zlib.error,
     zipfile.BadZipFile,
+)
+# Any other cell might be a secret in a file that has no header.
+_COLUMN_LIKE = re.compile(
+    r"(?:[a-z]{1,10}_){0,2}(?:tokens?|input|output|cached?|model|cost|time|date)(?:_[a-z]{1,10})?"
 )
 _COST_COLUMNS = {"cost_usd", "amount_value", "wallet_type"}
 
@@ -60,7 +64,8 @@ def parts_of(path: str) -> Iterator[tuple[str, str, Any]]:
 def _kind(name: str, stream: Any) -> str:
     head = stream.peek(256)[:256]
     magic = {b"PAR1": "parquet", b"PK\x03\x04": "zip", b"\xd0\xcf\x11\xe0": "workbook"}.get(head[:4])
-    is_json = name.lower().removesuffix(".gz").endswith(JSON_SUFFIXES) or _JSON_START.match(head)
+    bare = name.lower().removesuffix(".gz")
+    is_json = bare.endswith(JSON_SUFFIXES) or (_JSON_START.match(head) and not bare.endswith((".csv", ".tsv")))
     return magic or ("json" if is_json else "csv")
 
 
@@ -68,6 +73,8 @@ def sheets_of(
     name: str, kind: str, stream: Any, is_header: IsHeader, findings: Findings, only: str = ""
 ) -> list[Sheet]:
     if kind == "workbook":
+        from costmodel.usage.tables.workbooks import read_workbook
+
         return read_workbook(name, stream, is_header, findings, only)
     return [read_csv(name, stream, is_header, findings)]
 
@@ -79,12 +86,14 @@ def reporting(name: str, findings: Findings, path: str = "") -> Iterator[None]:
         yield
         return
     except NoHeaderError as error:
-        if _COST_COLUMNS & set(error.widest):
+        if _COST_COLUMNS & set(error.cells):
             findings.notes[f"{Path(name).name} is left out: {IS_INVOICE}."] = 1
         else:
-            seen = ", ".join(filter(None, error.widest))[:160] or "none"
+            seen = ", ".join(filter(_COLUMN_LIKE.fullmatch, error.cells))[:120]
             cure = "Use the usage table's names, or map yours with --columns, such as input_with_cache=NAME,output=NAME"
-            findings.problem(f"{name}: its columns ({seen}) are not a known usage layout. {cure}.")
+            findings.problem(
+                f"{name}: its columns {f'({seen}, ...) ' if seen else ''}are not a known usage layout. {cure}."
+            )
     except UnicodeError:
         findings.problem(f"{name}: its encoding is not UTF-8. Save it as UTF-8 (in Excel: CSV UTF-8).")
     except InputError as error:

@@ -10,6 +10,7 @@ from costmodel.catalog.tariff import Pricing
 from costmodel.files import PathLike
 from costmodel.units import plural
 
+GATEWAY_ANSWERS = "A gateway answered {rows} from its own cache. They never reached a provider and are not counted."
 _NAMED_PROBLEMS = 25
 
 
@@ -54,7 +55,7 @@ class Findings:
     columns: set[str] = field(default_factory=set)
     """Tags that tables offer, whether or not they were read."""
     failed: set[str] = field(default_factory=set)
-    """Files that could not be read to their end."""
+    """Files that `collect` must try again, and name again."""
 
     def problem(self, text: str) -> None:
         self.problem_count += 1

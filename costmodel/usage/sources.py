@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from costmodel.billing.table import Table, concatenate
 from costmodel.errors import InputError, did_you_mean
 from costmodel.usage.duplicates import without_duplicates
@@ -60,7 +62,7 @@ def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: R
     archived = any(map(_is_archive, paths))
     # An archive, or what has been loaded, holds each call once, so by itself it can stream too.
     distinct = len(items) == 1 and (isinstance(items[0], Usage) or (archived and len(paths) == 1))
-    wanted = replace(wanted, identify=True, tags=(*wanted.tags, "thread")) if archived and not distinct else wanted
+    wanted = replace(wanted, identify=True, detail=True) if archived and not distinct else wanted
     held, found = [], False
     for table in _raw_tables(items, files, wanted, findings, reading):
         found = True
@@ -71,7 +73,10 @@ def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: R
     if held:
         table = concatenate(held)
         held.clear()
-        yield without_duplicates(table)
+        distinct_rows = without_duplicates(table)
+        repeats = int(np.count_nonzero(table.number("span")) - np.count_nonzero(distinct_rows.number("span")))
+        findings.notes["Exports overlap in {rows}. Each period is counted once, from its fullest copy."] += repeats
+        yield distinct_rows
     if not found:
         raise no_usage("The input", findings)
 

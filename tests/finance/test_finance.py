@@ -136,3 +136,11 @@ def test_a_forecast_by_hand():
     assert result.cases["cache broken"][0] == pytest.approx(31 * 1.5 * 1.1)
     assert result.runs_out["as now"] == "2027-01-01"
     assert next(iter(result.sensitivity)) in ("request volume", "prompt size")
+
+
+def test_a_currency_sign_is_read_and_a_second_download_adds_nothing(write):
+    for name in "ab":
+        invoice = write(f"invoices/{name}.csv", "day,model,cost\n2026-09-15,claude-sonnet-5,€0.08\n")
+    with pytest.raises(InputError, match="in EUR"):
+        reconcile(calls("09"), invoice, currency="USD")
+    assert reconcile(calls("09"), invoice.parent, fx="USD/EUR=0.9").invoiced == Decimal("0.08")

@@ -57,6 +57,7 @@ def test_a_slider_redraws_every_chart_in_voila(address, page):
 def test_a_slider_redraws_every_chart_in_jupyterlab(address, page):
     page.goto(address.replace("/voila/render/", "/lab/tree/"))
     expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+    assert not page.get_by_text("Jupyter news").count()
     page.locator(".jp-Cell .cm-content").first.click()
     page.keyboard.press("Control+Enter")
     move_the_prefix_slider(page)

@@ -106,3 +106,28 @@ def test_other_conversations_are_not_breaks():
     system = [text(words(2000), "")]
     first, second = (chat("claude-opus-5", [text(words(200, seed), "")], system=system) for seed in (1, 2))
     assert not find_breaks([first, second]).breaks
+
+
+def test_unrelated_requests_in_one_file_are_not_breaks():
+    apps = [
+        chat(model, "hi", system=[text(words(5000, seed), "")])
+        for seed, model in enumerate(["claude-opus-5"] * 2 + ["claude-haiku-4-5"])
+    ]
+    assert not find_breaks(apps * 2).causes
+
+
+@pytest.mark.parametrize("model", ["gpt-4o", "claude-opus-5", "deepseek-flash"])
+def test_a_clock_before_a_document_and_a_changing_question(model):
+    a, b = (chat(model, f"It is 10:1{i}. {words(3000)} Question {i}?", cache_control={}) for i in (1, 2))
+    late = [{"time": 0, "request": a}, {"time": 9000, "request": b}]
+    assert [diff(a, b).cause] == list(find_breaks(late).causes) == ["clock_in_prefix"]
+
+
+@pytest.mark.parametrize(("model", "cause"), [("claude-haiku-4-5", "thinking_dropped"), ("claude-opus-5", None)])
+def test_older_models_drop_thinking_at_a_new_user_turn(model, cause):
+    loop = [
+        words(5000),
+        [{"type": "thinking", "thinking": words(99)}, text("calling")],
+        [{"type": "tool_result", "content": "ok"}],
+    ]
+    assert diff(*(chat(model, *turns, cache_control={}) for turns in (loop, [*loop, "done", "thanks"]))).cause == cause

@@ -221,3 +221,17 @@ def test_fuzzed_requests_give_a_bill_or_a_message(model, data):
     first, second = sample_requests(["short"])[:2]
     with contextlib.suppress(InputError):
         assert min(simulate([first, mutated(data, second)], model).tokens.values()) > 0
+
+
+def test_a_requests_own_selectors_set_its_price():
+    plain, fast = (
+        simulate([chat("claude-opus-5", LONG, **more)]).cost for more in ({}, {"speed": "fast", "inference_geo": "us"})
+    )
+    assert float(fast / plain) == pytest.approx(2.2)
+
+
+def test_gemini_as_the_sdk_writes_it_and_no_storage_for_free():
+    body = {"model": "gemini-3.8-flash", "contents": ["hi"], "config": {"system_instruction": LONG * 3}}
+    assert hits(body, body) == [False, True]
+    with pytest.raises(InputError, match="offers: auto"):
+        simulate([body], ttl="24h")

@@ -139,7 +139,7 @@ def test_pings_that_paid_only_on_earlier_traffic_are_not_advised():
     early = [call(400 * i, 0, 50_000) for i in range(20)]
     late = [call(10**6 + 9999 * i, 0, 50_000, thread=f"once{i}") for i in range(20)]
     pinging = next(option for option in advise(early + late).options if option.policy.startswith("5m + keep"))
-    assert pinging.savings < 0
+    assert pinging.expected_savings < 0 < pinging.savings
 
 
 def test_each_cause():
@@ -181,3 +181,33 @@ def test_the_providers_reason_outranks_the_gap_but_does_not_prove_a_miss():
     ]
     assert {name for name, loss in explain(rows).causes.items() if loss.requests} == {"cold_start", "prefix_changed"}
     assert "cache_read" not in replay_usage(rows[:2], ttl="1h").tokens
+
+
+def test_a_shorter_tail_is_not_a_compaction():
+    rows = [call(600 * i, 0, 10_000) | {"uncached_input": (12_000, 500)[i % 2]} for i in range(6)]
+    assert replay_usage(rows, ttl="1h").tokens["cache_read"] == 50_000
+
+
+def test_a_head_on_the_longer_lifetime_is_lost_only_if_that_is_given_up():
+    rows = [call(0, 0, 1000) | {"cache_write_1h": 10_000}, call(600, 10_000, 2000), call(1200, 10_000, 3000)]
+    assert "cache_read" not in replay_usage(rows, ttl="5m").tokens
+    assert replay_usage(rows, model="claude-opus-5").tokens == bill(rows).tokens
+
+
+def test_one_model_throughout_undoes_a_switch_and_another_providers_warm_up():
+    rows = [call(0, 0, 9000), call(30, 0, 9500, model="claude-opus-5"), call(60, 9000, 1000)]
+    assert replay_usage(rows, model="claude-sonnet-4-6").tokens["cache_read"] == 9000 + 9500
+    reads = (0, 0, 9000, 9000)
+    rows = [call(60 * i, n, 0, model="deepseek-flash") | {"uncached_input": 9500 - n} for i, n in enumerate(reads)]
+    assert replay_usage(rows, model="claude-sonnet-4-6").tokens["cache_read"] == 27_000
+    assert explain(rows).causes["cold_start"].requests == 2
+
+
+def test_a_prefix_that_the_log_cannot_show_is_not_ruled_out():
+    off = [call(30 * i, 0, 0) | {"uncached_input": 20_000 + 500 * (i % 2)} for i in range(10)]
+    advice = advise(off)
+    assert (advice.overall.decision, advice.overall.advised.policy) == ("too close to call", "5m")
+    assert advice.overall.advised.cost == pytest.approx(0.075 + 9 * 0.006 + 2500 * 3 / 1e6)
+    assert (
+        "1h could cost as little as" in advise([call(600 * i, 0, 20_000, thread=str(i)) for i in range(30)]).verdict()
+    )

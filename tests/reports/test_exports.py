@@ -9,7 +9,7 @@ import pytest
 
 from costmodel import InputError, report, sample_usage
 from costmodel.reports import focus
-from tests.finance.test_finance import calls
+from tests.finance.test_finance import CONSOLE, calls
 
 HOSTILE = ['=HYPERLINK("x")', "</script><img src=x onerror=alert(1)>", "a*", "ab"]
 ROWS = [
@@ -113,7 +113,7 @@ def test_the_page_does_not_grow_with_the_calls_and_says_what_it_leaves_out(tmp_p
         sizes.append(path.stat().st_size)
     assert abs(sizes[1] - sizes[0]) < 5000
     report(calls("09", requests=50), path)
-    assert "Advice: The usage has 10 rows of sums" in path.read_text("utf-8")
+    assert "Advice: it needs a log of single calls" in path.read_text("utf-8")
 
 
 @pytest.mark.browser
@@ -126,3 +126,20 @@ def test_the_page_draws_offline_and_keeps_text_as_text(tmp_path, page):
     assert page.locator("img").count() == 0
     assert page.get_by_text(HOSTILE[1], exact=True).first.is_visible()
     assert fetched == [path.as_uri()]
+
+
+def test_stray_files_leak_nothing_and_inputs_in_a_folder_are_safe(write, tmp_path):
+    write("logs/keys.csv", "sk-ant-api03-TOPSECRET,TOPSECRET question\n")
+    usage = write("logs/u.csv", "model,output\ngpt-5,1\ngpt-5,TOPSECRET\n")
+    assert len(report(usage.parent, path := tmp_path / "r.html").problems) == 2
+    assert "topsecret" not in path.read_text("utf-8").lower()
+    with pytest.raises(InputError, match="also an input"):
+        report(usage.parent, usage)
+
+
+def test_a_period_names_undated_rows_and_reconciles_only_itself(write, tmp_path):
+    invoice, rows = write("cost.csv", CONSOLE.format("0.05")), calls("08") + calls("09")
+    report(rows, path := tmp_path / "r.html", period="2026-09", invoice=invoice)
+    assert "Every line matches" in path.read_text("utf-8")
+    result = report([*rows, {"model": "gpt-5", "output": 1}], tmp_path / "r.xlsx", period="2026-09", invoice=invoice)
+    assert "no period includes them" in result.problems[0]

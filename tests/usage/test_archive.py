@@ -102,3 +102,15 @@ def test_an_archive_of_format_1_still_opens(write, archive):
     archive.write_bytes(Path(__file__).with_name("archive_v1.parquet").read_bytes())
     assert collect(write("a.jsonl", [reply("one", 2), reply("two", 3)]), archive).added == 1
     assert bill(archive).tokens == {"uncached_input": 1259, "cache_read": 1_020_000, "output": 42}
+
+
+def test_tags_tell_rows_apart_and_are_kept(write, archive):
+    tables = [write(f"{team}.csv", f"time,model,output,team\n2026-09-15,gpt-5,9,{team}\n") for team in "ab"]
+    wrapped = {
+        "customer": "acme",
+        "userMessage": "SECRET",
+        "response": {"model": "gpt-5", "usage": {"prompt_tokens": 1}},
+    }
+    assert collect([*tables, write("c.jsonl", [wrapped])], archive).requests == 3
+    assert [group.keys["customer"] for group in bill(archive, "customer").groups] == ["", "acme"]
+    assert "SECRET" not in str(pq.read_table(archive).to_pylist())

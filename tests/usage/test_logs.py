@@ -240,3 +240,25 @@ def test_fuzzed_records_never_crash_or_go_negative(case, data):
     assert result.cost > 0
     assert min(result.tokens.values()) > 0
     json.dumps(result.to_dict(), default=float, allow_nan=False)
+
+
+def test_responses_in_any_envelope():
+    records = [
+        {"completion": CALL},
+        {"response": json.dumps(CALL | {"id": "c2"})},
+        {"steps": [{"llm": CALL | {"id": "c3"}}]},
+    ]
+    assert bill(records).requests == 3
+
+
+def test_a_cache_count_under_an_unknown_name_is_not_dropped():
+    unclear = {"model": "gpt-5", "usage": {"inputTokens": 100, "cachedInputTokens": 90}}
+    assert "cachedInputTokens" in bill([CALL, unclear]).problems[0]
+
+
+def test_interleaved_streams_are_told_apart_by_their_request():
+    starts = [{"request_id": n, "type": "message_start", "message": MESSAGE | {"id": n}} for n in "ab"]
+    ends = [
+        {"request_id": n, "type": "message_delta", "usage": {"output_tokens": out}} for n, out in (("a", 70), ("b", 5))
+    ]
+    assert bill(starts + ends).tokens["output"] == 75

@@ -109,7 +109,7 @@ def test_frames_and_parquet(tmp_path, dates):
             "'cache_read' is ambiguous",
             "uncached_input=input_tokens,output=output_tokens",
         ),
-        ("model,output,cache_raed\ngpt-5,7,2\n", "'cache_raed' is ambiguous", "output=output"),
+        ("model,output,cache_raed\ngpt-5,7,2\n", "'cache_raed' is ambiguous", "cache_read=cache_raed"),
     ],
 )
 def test_an_ambiguity_is_named_and_has_a_cure(write, text, message, cure):
@@ -193,3 +193,52 @@ def test_a_fuzzed_csv_gives_a_bill_or_a_message(tmp_path_factory, edits):
     (path := tmp_path_factory.getbasetemp() / "fuzz.csv").write_bytes(text.encode())
     with contextlib.suppress(InputError):
         assert min(bill(path, "day").tokens.values(), default=0) >= 0
+
+
+@pytest.mark.parametrize("cell", ["#N/A", "=1+1"])
+def test_a_spreadsheet_error_or_an_uncalculated_formula_is_not_zero(tmp_path, cell):
+    book = openpyxl.Workbook()
+    for row in (["model", "uncached_input", "output"], ["gpt-5", cell, 1], ["gpt-5", 5, None]):
+        book.active.append(row)
+    book.save(path := tmp_path / "usage.xlsx")
+    assert "line 2" in bill(path).problems[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "message"),
+    [
+        ("model,in,out,cache_read_input_tokens\ngpt-5,1,1,9\n", "uncached_input=in,output=out", "ambiguous"),
+        ("model,uncached_input,generated_tokens\ngpt-5,1,9\n", None, "ambiguous"),
+        ("model,cache_read,output\ngpt-5,1,9\nmodel,output,cache_read\ngpt-5,9,1\n", None, "another order"),
+    ],
+)
+def test_a_count_is_never_dropped_or_swapped_quietly(write, text, columns, message):
+    with pytest.raises(InputError, match=message):
+        bill(write("usage.csv", text), columns=columns)
+
+
+def test_other_column_habits(write):
+    assert bill(write("a.csv", "[Internal]\nDate,Time,model,output\n15.09.2026,23:30,gpt-5,7\n"), "hour").groups[
+        0
+    ].keys == {"hour": "2026-09-15T23"}
+    assert (
+        bill(
+            write("b.csv", "model,prompt_tokens,completion_tokens,cache_hit\ngpt-5,9,1,False\ngpt-5,9,1,True\n")
+        ).requests
+        == 1
+    )
+    assert bill(write("c.csv", "model,calls,uncached_input\ngpt-5.4,500,2000000\n")).cost == 5
+
+
+def test_bare_dates_stay_dates_in_a_dataframe():
+    frame = pd.DataFrame({"time": pd.to_datetime(["2026-10-01"]), "model": ["gpt-5"], "output": [1]})
+    assert bill(frame, "month", "America/New_York").groups[0].keys == {"month": "2026-10"}
+
+
+@pytest.mark.parametrize(("other", "total"), [([1, 5, 7], 13), ([2, 5], 1 + 3 + 2 + 5)])
+def test_an_exports_last_day_gives_way_only_to_the_same_accounts(write, other, total):
+    def export(name, counts, flag):
+        rows = "".join(f"{1789430400 + 86400 * i},gpt-5,{flag},{n and 1},{n}\n" for i, n in enumerate([*counts, ""]))
+        return write(name, "start_time,model,batch,num_model_requests,input_tokens\n" + rows)
+
+    assert bill([export("a.csv", [1, 3], "False"), export("b.csv", other, "FALSE")]).input_tokens == total

@@ -13,6 +13,7 @@ from costmodel.usage.times import read_time
 ROW_TYPES = ("session_meta", "turn_context", "event_msg", "compacted", "response_item")
 _BURST = 0.25
 """History is copied in one go, with far less than this many seconds between rows. No real call is as quick."""
+_FORK_DELAY = 0.9
 _COPIED = "Forked Codex sessions open with {rows} of their parents' history, which are not counted again."
 
 
@@ -22,7 +23,7 @@ class Rollout:
     def __init__(self, rows: Rows, findings: Findings) -> None:
         self._rows, self._findings = rows, findings
         self._tags: dict[str, Any] = {}
-        self._parent = ""
+        self._parent, self._is_fork, self._resets = "", False, 0
         self._seen: list[Any] = []
         self._copied_until = -math.inf
         self._total: dict[str, int] = {}
@@ -40,7 +41,8 @@ class Rollout:
             subagent = dig(payload, ["source", "subagent"])
             self._tags |= {"thread": payload.get("id"), "agent": "subagent" if subagent else "main"}
             self._tags["project"] = project_name(payload.get("cwd"))
-            self._copied_until = time if self._parent else -math.inf
+            self._is_fork = bool(payload.get("forked_from_id"))
+            self._copied_until = time + _FORK_DELAY * self._is_fork if self._parent else -math.inf
         elif kind == "turn_context":
             self._tags |= {"model": payload.get("model"), "service_tier": payload.get("service_tier")}
         elif kind == "compacted":
@@ -59,6 +61,7 @@ class Rollout:
             return
         self._total = total or before
         grew = total.get("input_tokens", 0) >= before.get("input_tokens", 0)
+        self._resets += not grew
         step = {name: count - before.get(name, 0) * grew for name, count in total.items()}
         usage = _numbers(info.get("last_token_usage")) or step
         layout = layout_of(usage)
@@ -68,8 +71,8 @@ class Rollout:
             self._findings.notes[_COPIED] += 1
             return
         counts, caveats = counts_of(usage, layout)
-        session, state = self._tags.get("thread"), f"{sorted(total.items()) or time}{counts}"
-        caveats |= self._caveats | (Caveat.PROVISIONAL.value if self._parent else 0)
+        session, state = self._tags.get("thread"), f"{sorted(total.items()) or time}{counts}{self._resets}"
+        caveats |= self._caveats | (Caveat.PROVISIONAL.value if self._is_fork else 0)
         tags = tuple((name, str(value)) for name, value in self._tags.items() if value)
         key, slot = f"{session}{state}" if session else f"{time}{state}", f"{self._parent or session}{state}"
         self._rows.add(key, self._rows.tagged(tags), counts, time, caveats=caveats, slot=slot)

@@ -43,11 +43,11 @@ def _openai(input: str, output: str) -> Layout:
         output=output,
         read=f"{details}.cached_tokens prompt_tokens_details.cached_tokens prompt_cache_hit_tokens cached_tokens "
         "cache_read_input_tokens num_cached_tokens cached_input_tokens input_cached_tokens "
-        "input_token_details.cache_read input_token_details.cached_tokens",
+        "cache_read_tokens input_token_details.cache_read input_token_details.cached_tokens",
         write=f"{details}.cache_write_tokens {details}.cache_creation_tokens {details}.cache_creation_input_tokens "
         "prompt_tokens_details.cache_creation_input_tokens cache_creation_input_tokens cache_write_input_tokens "
         "x_details.0.prompt_tokens_details.cache_creation_input_tokens input_cache_write_tokens "
-        "input_token_details.cache_creation",
+        "cache_write_tokens cache_creation_tokens input_token_details.cache_creation",
         write_by_lifetime={
             ttl: f"{details}.cache_write_tokens_details.ttl_{ttl}_tokens input_cache_write_{ttl}_tokens "
             f"{details}.cache_creation_token_details.ephemeral_{ttl}_input_tokens "

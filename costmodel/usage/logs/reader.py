@@ -11,7 +11,7 @@ from costmodel.usage.logs import codex, reports, telemetry
 from costmodel.usage.logs.claude_code import USER_ROW, Row, Transcript
 from costmodel.usage.logs.layouts import layout_of
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
-from costmodel.usage.logs.responses import Record, Responses, find_usage
+from costmodel.usage.logs.responses import Record, Responses, find_usage, nested_usage
 from costmodel.usage.logs.rows import Rows
 from costmodel.usage.request import Findings, Wanted
 from costmodel.usage.tables.layouts import is_own_record
@@ -20,6 +20,7 @@ from costmodel.usage.tables.sheets import sheet_of_records
 
 _DECODE_ROW = msgspec.json.Decoder(Row, strict=False).decode
 _NO_RECORD = re.compile(rb"(?:data: ?\[DONE\]|event:.*|:.*)?")
+_TORN = "the last line is half-written, and was skipped"
 _STAMP = b'"timestamp":"'
 
 
@@ -28,7 +29,7 @@ class LogReader:
         self._name, self._rows, self._findings, self._wanted = name, rows, findings, wanted
         self._transcript = Transcript()
         self._rollout = codex.Rollout(rows, findings)
-        self._responses = Responses(rows, findings, wanted.tags)
+        self._responses = Responses(rows, findings, wanted)
         self._buckets: list[tuple[int, Record]] = []
         self._flat: list[tuple[int, Record]] = []
         self._unit = "record"
@@ -75,7 +76,7 @@ class LogReader:
         except RecursionError:
             self._refuse(number, TOO_DEEP)
         except ValueError:
-            self._refuse(number, "the last line is half-written, and was skipped" if unfinished else "it is not JSON")
+            self._refuse(number, _TORN if unfinished else "it is not JSON")
         else:
             self.take(record, number)
 
@@ -95,7 +96,7 @@ class LogReader:
             self._rollout.take(record)
         elif kind in ("assistant", "progress") and self._take_transcript_row(record, number):
             pass
-        elif self._wanted.columns.keys() - {"dates", "sheet"} and is_own_record(record, self._wanted.columns):
+        elif self._wanted.columns and is_own_record(record, self._wanted.columns):
             self._flat.append((number, record))
         elif chain := find_usage(record):
             self._responses.take(chain)
@@ -109,9 +110,10 @@ class LogReader:
             self._flat.append((number, record))
         elif layout_of(record):
             self._responses.take([record, record])
-        else:
-            for span in telemetry.spans_in(record):
-                telemetry.add_span(span, self._rows, self._wanted.tags)
+        elif not sum(telemetry.add_span(span, self._rows, self._wanted.tags) for span in telemetry.spans_in(record)):
+            # An agent's other rows quote calls that have rows of their own.
+            for chain in () if "parentUuid" in record or kind in ("progress", "user") else nested_usage(record, ()):
+                self._responses.take(chain)
 
     def _take_transcript_row(self, record: Record, number: int) -> bool:
         try:
@@ -122,12 +124,10 @@ class LogReader:
     def finish(self) -> list[Table]:
         """Close what spans records. Return the records that were rows of a plain table, as one."""
         refused = self._transcript.finish(self._rows)
-        try:
-            self._responses.finish()
-        except (ValueError, msgspec.DecodeError) as error:
-            self._findings.problem(f"{self._name}, last stream: {error}.")
+        for reason in self._responses.finish():
+            self._findings.problem(f"{self._name}, a stream: {reason}.")
         starts = [str(bucket.get("starting_at") or bucket.get("start_time")) for _, bucket in self._buckets]
-        last = max(starts, default="")
+        last = max((start for start, (_, b) in zip(starts, self._buckets, strict=True) if b["results"]), default="")
         for (number, bucket), start in zip(self._buckets, starts, strict=True):
             try:
                 reports.add_bucket(bucket, self._rows, start == last)
@@ -141,3 +141,4 @@ class LogReader:
 
     def _refuse(self, number: int, reason: str) -> None:
         self._findings.problem(f"{self._name}, {self._unit} {number}: {reason}.")
+        self._findings.failed |= set() if reason == _TORN else {self._name}

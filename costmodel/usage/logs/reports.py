@@ -9,7 +9,7 @@ from costmodel.usage.logs.responses import Record, first
 from costmodel.usage.logs.rows import Rows
 from costmodel.usage.times import read_time
 
-IS_INVOICE = "it is a cost export, with money but no tokens. Pass it to `reconcile` as --invoice"
+IS_INVOICE = "it is a cost export, with money but no tokens. Give it as the invoice, to `reconcile` or the Finance page"
 
 
 def is_bucket(record: Record) -> bool:

@@ -11,8 +11,9 @@ import msgspec
 from costmodel.billing.caveats import Caveat
 from costmodel.usage.logs import anthropic
 from costmodel.usage.logs.layouts import counts_of, dig, layout_of
-from costmodel.usage.logs.rows import Counts, Rows
-from costmodel.usage.request import Findings
+from costmodel.usage.logs.rows import COUNTED, Counts, Rows
+from costmodel.usage.privacy import holds_text
+from costmodel.usage.request import GATEWAY_ANSWERS, Findings, Wanted
 from costmodel.usage.times import read_time
 
 Record = dict[str, Any]
@@ -30,9 +31,9 @@ _TAGS = {
     **{name: (name,) for name in ("speed", "inference_geo", "completion_window", "cache_mode")},
     **{name: (name,) for name in ("team", "team_id", "project", "workspace", "user", "end_user", "api_key", "feature")},
 }
+_NOT_TAGS = {*_MODEL, *_TIME, *_ID, *_ENVELOPES, *COUNTED, "url", "custom_id", "endTime", "requests", "started", "uuid"}
 _INCLUSIVE = frozenset(("prompt_tokens", "input_tokens_details", "prompt_tokens_details", "input_token_details"))
 _INCLUSIVE |= {"cached_tokens", "cached_input_tokens", "input_cached_tokens"}
-_GATEWAY_ANSWERS = "A gateway answered {rows} from its own cache. They never reached a provider and are not counted."
 
 
 def find_usage(record: Record, around: tuple[Record, ...] = ()) -> Chain | None:
@@ -43,11 +44,20 @@ def find_usage(record: Record, around: tuple[Record, ...] = ()) -> Chain | None:
             return [usage, *chain]
     for name in _ENVELOPES if len(around) < 4 else ():
         inner = record.get(name)
-        if name == "metadata" and isinstance(inner, str) and inner.startswith("{"):
+        if isinstance(inner, str) and inner.startswith("{") and '"usage' in inner:
             inner = msgspec.json.decode(inner)
         if isinstance(inner, dict) and (found := find_usage(inner, chain)):
             return found
     return None
+
+
+def nested_usage(value: Any, around: tuple[Record, ...]) -> Iterator[Chain]:
+    """Responses under any other name. Only usage that has a model beside it is taken for a call."""
+    if isinstance(value, dict) and first([value], _MODEL) and (chain := find_usage(value, around)):
+        yield chain
+    elif isinstance(value, dict | list) and len(around) < 4:
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from nested_usage(inner, (value, *around) if isinstance(value, dict) else around)
 
 
 def first(chain: Chain, names: tuple[str, ...]) -> Any:
@@ -67,6 +77,16 @@ def model_of(chain: Chain) -> str:
 
 
 def passes_of(chain: Chain, model: str) -> tuple[list[tuple[str, Counts]], int]:
+    """The model and counts of each pass of a call, and its caveats."""
+    steps, caveats = _passes(chain, model)
+    if len(steps) == 1 and not any(steps[0][1][1:-2]):
+        counters = (name for name, count in chain[0].items() if "ache" in name and isinstance(count, int) and count)
+        for name in (name for name in counters if not re.search("uncached|miss|discount|cost", name.lower())):
+            raise ValueError(f"it is ambiguous whether its input count includes {name[:40]}")
+    return steps, caveats
+
+
+def _passes(chain: Chain, model: str) -> tuple[list[tuple[str, Counts]], int]:
     usage = chain[0]
     is_message = len(chain) > 1 and chain[1].get("type") == "message" and "prompt_tokens" not in usage
     if "input_tokens" in usage and (is_message or not _INCLUSIVE & usage.keys()):
@@ -84,32 +104,36 @@ def passes_of(chain: Chain, model: str) -> tuple[list[tuple[str, Counts]], int]:
 class Responses:
     """The responses of one file, in order, since a stream spreads one call over several events."""
 
-    def __init__(self, rows: Rows, findings: Findings, tags: tuple[str, ...]) -> None:
-        self._rows, self._findings = rows, findings
-        self._tag_names = _TAGS | {name: (name,) for name in tags if name not in _TAGS and name != "model"}
-        self._stream: Chain | None = None
-        self._stream_ended = False
+    def __init__(self, rows: Rows, findings: Findings, wanted: Wanted) -> None:
+        self._rows, self._findings, self._all_tags = rows, findings, wanted.detail
+        self._tag_names = _TAGS | {name: (name,) for name in wanted.tags if name not in _TAGS and name != "model"}
+        self._streams: dict[Any, tuple[Chain, int]] = {}
 
     def take(self, chain: Chain) -> None:
         kinds = [record.get("type") for record in chain[1:]]
+        stream = first(chain[-1:], ("request_id", "requestId"))
         if "message_delta" in kinds:
-            if self._stream is None:
+            if stream not in self._streams:
                 raise ValueError("it continues a stream whose message_start is missing")
             # Counts in a delta are totals so far, and only the opening event splits writes by lifetime.
-            self._stream[0] = self._stream[0] | {name: v for name, v in chain[0].items() if v is not None}
-            self._stream_ended = True
+            (usage, *around), _ = self._streams[stream]
+            self._streams[stream] = [usage | {name: v for name, v in chain[0].items() if v is not None}, *around], 0
         elif "message_start" in kinds:
-            self.finish()
-            self._stream, self._stream_ended = chain, False
+            earlier, self._streams[stream] = self._streams.get(stream), (chain, Caveat.PARTIAL_OUTPUT.value)
+            if earlier:
+                self._add(*earlier)
         elif str(chain[-1].get("cache_hit")).lower() == "true":
-            self._findings.notes[_GATEWAY_ANSWERS] += 1
+            self._findings.notes[GATEWAY_ANSWERS] += 1
         else:
             self._add(chain, 0)
 
-    def finish(self) -> None:
-        chain, self._stream = self._stream, None
-        if chain:
-            self._add(chain, 0 if self._stream_ended else Caveat.PARTIAL_OUTPUT.value)
+    def finish(self) -> Iterator[str]:
+        """Add the streams that are still open, and yield why any could not be."""
+        for stream in self._streams.values():
+            try:
+                self._add(*stream)
+            except (ValueError, msgspec.DecodeError) as error:
+                yield str(error)
 
     def _add(self, chain: Chain, flags: int) -> None:
         model = model_of(chain)
@@ -126,6 +150,12 @@ class Responses:
     def _tags(self, chain: Chain) -> Iterator[tuple[str, str]]:
         extras = [extra for record in chain for n in ("tags", "metadata") if isinstance(extra := record.get(n), dict)]
         records = chain + extras
+        if self._all_tags:
+            # A response's own fields are not tags, but those of the user's record around it are.
+            wrappers = [record for record in chain[1:] if not record.keys() & {"object", "type", "candidates"}]
+            for name, value in (item for record in wrappers + extras for item in record.items()):
+                if isinstance(value, str) and name not in _NOT_TAGS and not holds_text(name) and len(value) <= 64:
+                    yield name, value
         present = set().union(*records)
         for tag, names in self._tag_names.items():
             if not present.isdisjoint(names) and (value := first(records, names)):
@@ -145,7 +175,9 @@ def _identity(chain: Chain, model: str, steps: list[tuple[str, Counts]]) -> str:
     if not name or not steps:
         return ""
     is_chunk = str(chain[1].get("object")).endswith("chunk") or first(chain[1:], ("responseId", "response_id"))
-    return f"{name} {model}" if is_chunk else f"{name} {model} {first(chain, _TIME[:2])} {sum(steps[0][1][:-2])}"
+    is_response = chain[1].keys() & {"object", "type"} and first(chain[1:2], _ID)
+    time = first(chain, _TIME[:2] if is_response else _TIME)
+    return f"{name} {model}" if is_chunk else f"{name} {model} {time} {sum(steps[0][1][:-2])}"
 
 
 def _reported_cost(chain: Chain) -> float:

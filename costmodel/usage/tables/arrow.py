@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from costmodel.billing.table import Labels, Table
 from costmodel.errors import InputError
+from costmodel.units import DAY
 from costmodel.usage.request import Findings, Wanted
 from costmodel.usage.tables.layouts import TIMES
 from costmodel.usage.tables.reader import RECORDED, kept_columns, table_of
@@ -67,7 +68,7 @@ def _header(names: list[Any]) -> dict[str, Any]:
 
 
 def _series(series: Any) -> Column:
-    if series.dtype == object:
+    if str(series.dtype).startswith(("object", "Sparse", "period", "interval")):
         return Labels.of("" if missing else str(cell) for cell, missing in zip(series, series.isna(), strict=True))
     return _column(pa.array(series))
 
@@ -77,7 +78,9 @@ def _column(array: Any) -> Column:
         array = array.combine_chunks()
     kind = array.type
     if pa.types.is_timestamp(kind):
-        return _numbers(array, "i8") / _PER_SECOND[kind.unit]
+        seconds = _numbers(array, "i8") / _PER_SECOND[kind.unit]
+        only_dates = kind.tz is None and not np.nansum(seconds[:64] % DAY) and not np.nansum(seconds % DAY)
+        return _column(array.cast(pa.date32())) if only_dates else seconds
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
         code = "f" if pa.types.is_floating(kind) else "i" if pa.types.is_signed_integer(kind) else "u"
         return _numbers(array, f"{code}{kind.byte_width}")

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -99,7 +100,9 @@ class Cells:
                 f"{error}. Write dates like 2026-09-15, or give --columns dates=dmy or dates=mdy"
             ) from None
         read = self._each(name, column, lambda cell: read_time(cell, day_first), (math.nan, 0, True)).reshape(-1, 3)
-        return read[:, 0].copy(), read[:, 1], read[:, 2] > 0
+        # A workbook gives midnight as a bare date, even among times.
+        timed = any(isinstance(cell, datetime) for cell in column.values)
+        return read[:, 0].copy(), read[:, 1] * (not timed), read[:, 2] > 0
 
     def labels(self, name: str) -> Labels:
         column: Column = self.sheet.columns[name]

@@ -15,15 +15,17 @@ WITH_CACHE = "input_with_cache"
 """An input count that includes the cached tokens."""
 ALL_WRITES = "cache_write"
 """All writes, those in the columns for single lifetimes included."""
-SETTINGS = ("dates", "sheet", "decimal")
+SETTINGS = ("dates", "sheet", "decimal", "ignore")
 TIMES = ("time", "end", "started")
 MONEY = ("reported_cost", "upstream_cost")
 _COUNTS = (UNCACHED, WITH_CACHE, READ, ALL_WRITES, UNSPLIT_WRITE, OUTPUT, *METERS)
 _OWN = (*_COUNTS, *TIMES, "model", "thread", "requests", "reported_cost", *SELECTORS)
-_TIME_NAMES = "time timestamp datetime date day created_at created start_time time_utc date_utc"
-_CACHE_LIKE = re.compile(r"cache|hit_tokens|miss_tokens")
+_TIME_NAMES = "time timestamp datetime date day created_at created start_time starttime time_utc date_utc"
 _COUNT_LIKE = re.compile(r"cached?_(read|write|creation|hit|tokens|input)|cached$|^(input|output)s?$|_tokens$|^tokens_")
-_NOT_BILLED = re.compile(r"total|reasoning|thinking|max|cost|price|rate|usd|ratio|^cache_hit$")
+_NOT_BILLED = re.compile(
+    r"^total_tokens$|^tokens_total$|(?:^|_)(?:reasoning|thinking|max|cost|price|rate|usd|ratio)(?:_|$)|^cache_hit$"
+)
+_REQUEST_NAMES = "requests calls request_count num_requests api_requests api_calls"
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,10 @@ LAYOUTS = (
             READ: "prompt_tokens_details_cached_tokens prompt_cache_hit_tokens",
             ALL_WRITES: "prompt_tokens_details_cache_write_tokens",
             OUTPUT: "completion_tokens",
+            "total": "total_tokens",
+            "reasoning": "reasoning_tokens completion_tokens_details_reasoning_tokens",
+            "cache_hit": "cache_hit",
+            "reported_cost": "spend",
         },
         drop="prompt_cache_miss_tokens|(prompt|completion)_tokens_details_.*",
     ),
@@ -161,26 +167,38 @@ def layout_for(names: Collection[str], mapping: Mapping[str, str]) -> Layout | N
 
 def roles(names: Collection[str], layout: Layout, mapping: Mapping[str, str]) -> dict[str, str]:
     """Our name for each column that is kept."""
-    found = {}
-    for ours, choices in {"time": _TIME_NAMES, "model": "model model_name model_id", **layout.columns}.items():
+    usual = {"time": _TIME_NAMES, "model": "model model_name model_id", "requests": _REQUEST_NAMES}
+    found = {"date": "clock_date"} if "date" in names and "time" in names and "time" not in mapping else {}
+    for ours, choices in (usual | dict(layout.columns)).items():
         if theirs := next((name for name in choices.split() if name in names), None):
             found[theirs] = ours
         elif ours in mapping:
             raise InputError(f"it has no column {choices!r}.{did_you_mean(choices, names)}".rstrip("."))
-    rest = [name for name in names if name and name not in found and not re.fullmatch(layout.drop, name)]
-    if not layout.period and not any(map(is_count, mapping)):
-        _refuse_unclear(rest, found.values())
+    dropped = f"{layout.drop}|{'|'.join(normal(name) for name in mapping.get('ignore', '').split('+'))}"
+    rest = [name for name in names if name not in found and not re.fullmatch(dropped, name)]
+    if not layout.period:
+        _refuse_unclear(rest, found.values(), any(map(is_count, mapping)))
     return found | {name: name for name in rest if name not in found.values()}
 
 
-def _refuse_unclear(rest: Collection[str], taken: Collection[str]) -> None:
+def _refuse_unclear(rest: Collection[str], taken: Collection[str], mapped: bool) -> None:
     """A count that quietly became a tag would be missing from the bill."""
-    for name in rest:
-        misspelt = difflib.get_close_matches(name, [*_COUNTS, "cache_write_5m"], 1, 0.85)
-        beside_total = WITH_CACHE in taken and (is_count(name) or name in _OWN) and _CACHE_LIKE.search(name)
-        unknown = not is_count(name) and name not in _OWN and (misspelt or _COUNT_LIKE.search(name))
-        if beside_total or (unknown and not _NOT_BILLED.search(name)):
+    for name in (name for name in rest if name not in _OWN or is_count(name)):
+        if is_count(name):
+            unclear = WITH_CACHE in taken and "cache" in name and not mapped
+        elif mapped:
+            is_write = re.search("write|creation", name)
+            covered = (
+                any(role.startswith(ALL_WRITES) for role in (*taken, *rest)) if is_write else READ in (*taken, *rest)
+            )
+            unclear = bool("cache" in name and _COUNT_LIKE.search(name) and not covered)
+        else:
+            unclear = bool(
+                difflib.get_close_matches(name, [*_COUNTS, "cache_write_5m"], 1, 0.85) or _COUNT_LIKE.search(name)
+            )
+        if unclear and not _NOT_BILLED.search(name):
             raise InputError(
                 f"the meaning of column {name!r} is ambiguous. Map the counts with --columns, such as "
-                f"{WITH_CACHE}=NAME,cache_read=NAME,output=NAME, or {UNCACHED}=NAME if input leaves cached tokens out"
+                f"{WITH_CACHE}=NAME,cache_read=NAME,output=NAME, or {UNCACHED}=NAME if input leaves cached tokens "
+                "out. Or give ignore=NAME"
             )

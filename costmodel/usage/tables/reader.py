@@ -1,26 +1,31 @@
 """Turn a sheet into the usage table."""
 
+import re
 from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.rates import SELECTORS
-from costmodel.billing.table import Array, Table
+from costmodel.billing.table import Array, Labels, Table
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED, UNSPLIT_WRITE, is_input, is_write
 from costmodel.errors import InputError
 from costmodel.units import HOUR, MINUTE
 from costmodel.usage.duplicates import content_hashes, hashes
 from costmodel.usage.privacy import holds_text
-from costmodel.usage.request import Findings, Wanted
+from costmodel.usage.request import GATEWAY_ANSWERS, Findings, Wanted
 from costmodel.usage.tables.cells import Cells
 from costmodel.usage.tables.deepseek import spread_types
-from costmodel.usage.tables.layouts import ALL_WRITES, MONEY, TIMES, WITH_CACHE, is_count, layout_for, roles
+from costmodel.usage.tables.layouts import ALL_WRITES, MONEY, WITH_CACHE, is_count, layout_for, roles
 from costmodel.usage.tables.sheets import NoHeaderError, Sheet
 
 RECORDED = {"_span": "span", "_caveats": "caveats", "_key": "key", "_slot": "slot"}
 """Columns that an archive or `read_usage` adds, and their names in the engine."""
-_ALWAYS = ("model", "requests", "amount", "price", "id", *TIMES, *MONEY, *SELECTORS)
+_LONGEST_PROMPT = 2**21
+_SUM_OF_UNKNOWN_CALLS = (Caveat.SUMMED | Caveat.NO_REQUEST_COUNT).value
+_ALWAYS = ("model", "requests", "time", "clock_date", "started", *MONEY, *SELECTORS)
 
 
 def kept_columns(names: Collection[str], wanted: Wanted) -> dict[str, str]:
@@ -33,8 +38,8 @@ def kept_columns(names: Collection[str], wanted: Wanted) -> dict[str, str]:
         theirs: ours
         for theirs, ours in roles(names, layout, wanted.columns).items()
         if is_count(ours)
-        or ours in (*RECORDED, *wanted.tags)
-        or (ours in _ALWAYS and (ours not in ("amount", "price", "id", "end") or ours in layout.columns))
+        or ours in (*RECORDED, *wanted.tags, *layout.columns)
+        or ours in _ALWAYS
         or (everything and not holds_text(ours) and not ours.startswith("unnamed_"))
     }
 
@@ -46,8 +51,15 @@ def table_of(sheet: Sheet, wanted: Wanted, findings: Findings, header: Collectio
     assert layout
     findings.columns |= {name for name in header if name not in named and not holds_text(name)}
     source = {ours: theirs for theirs, ours in named.items()}
-    special = {name for name in ("amount", "price", "id", "end") if name in layout.columns and name in source}
-    counts = [name for name in source if is_count(name) or name in ("requests", *special & {"amount"})]
+    sheet = _with_whole_times(sheet, source.pop("clock_date", ""))
+    special = {
+        name
+        for name in ("amount", "price", "id", "end", "total", "reasoning")
+        if name in layout.columns and name in source
+    }
+    counts = [
+        name for name in source if is_count(name) or name in ("requests", *special & {"amount", "total", "reasoning"})
+    ]
     amounts = [name for name in source if name in (*MONEY, *special & {"price"})]
     cells = Cells(sheet, wanted.columns, findings)
     cells.learn_decimal_mark((source[n] for n in counts if n != STORAGE), (source[n] for n in amounts))
@@ -59,7 +71,7 @@ def table_of(sheet: Sheet, wanted: Wanted, findings: Findings, header: Collectio
     table = Table(len(sheet.lines), numbers, {n: cells.labels(source[n]) for n in source if n not in typed})
     table = spread_types(table, cells, findings) if "price" in special else _disjoint(table, cells)
     if layout.period:
-        table = _as_export(table)
+        table = _as_export(table, cells.bad)
     elif "id" in special:
         ids = cells.labels(source["id"])
         keys = (
@@ -69,11 +81,30 @@ def table_of(sheet: Sheet, wanted: Wanted, findings: Findings, header: Collectio
     table = table.with_numbers(**{RECORDED[name]: _recorded(sheet, name) for name in source if name in RECORDED})
     # An export lists idle days with nothing in them, and a sheet may end in a remark.
     used = ~cells.bad
+    if "cache_hit" in layout.columns and table.size:
+        answered = (hits := table.label("cache_hit")).lookup(value.lower() == "true" for value in hits.values)
+        findings.notes[GATEWAY_ANSWERS] += int(answered.sum())
+        used &= ~answered
     if layout.period or "model" not in source or not all(table.label("model").values):
-        busy = sum((table.numbers[name] for name in table.billables()), np.zeros(table.size)) > 0
+        busy = _has_usage(table)
         counted = table.label("model").lookup(map(bool, table.label("model").values)) if table.size else busy
         used &= busy | (counted & (table.number("requests") > 0) & ("requests" in table.numbers or not layout.period))
     return table if used.all() else table.take(used)
+
+
+def _with_whole_times(sheet: Sheet, dates: str) -> Sheet:
+    """Join a column of dates to one that has only the time of day."""
+    day, clock = sheet.columns.get(dates), sheet.columns.get("time")
+    if not isinstance(day, Labels) or not isinstance(clock, Labels):
+        return sheet
+    bare = [bool(re.match(r"\s*\d\d?:\d\d", str(value))) for value in clock.values]
+    pairs = zip(day.codes.tolist(), clock.codes.tolist(), strict=True)
+    joined = (f"{day.values[d]} {clock.values[c]}" if bare[c] else clock.values[c] or day.values[d] for d, c in pairs)
+    return replace(sheet, columns=sheet.columns | {"time": Labels.of(joined)}) if any(bare) else sheet
+
+
+def _has_usage(table: Table) -> Array:
+    return sum((table.numbers[name] for name in table.billables()), np.zeros(table.size)) > 0
 
 
 def _recorded(sheet: Sheet, name: str) -> Array:
@@ -101,13 +132,20 @@ def _time_columns(cells: Cells, source: dict[str, str], period: float, has_end: 
 
 
 def _disjoint(table: Table, cells: Cells) -> Table:
-    numbers, flags = dict(table.numbers), 0
+    flags: Any = 0
+    numbers = dict(table.numbers)
     if ALL_WRITES in numbers:
         written = numbers.pop(ALL_WRITES)
         split = sum(column for name, column in numbers.items() if is_write(name))
         cells.refuse((written > 0) & (split > written), lambda _: "its writes by lifetime are more than its writes")
         numbers[UNSPLIT_WRITE] = np.maximum(written - split, 0)
+    total, reasoning = numbers.pop("total", 0), numbers.pop("reasoning", 0)
     if WITH_CACHE in numbers:
+        if np.any(reasoning):  # xAI leaves it out of the completion count, as the total shows
+            outside = (total - numbers[WITH_CACHE] - table.number(OUTPUT) == reasoning) | (
+                reasoning > table.number(OUTPUT)
+            )
+            numbers[OUTPUT] = table.number(OUTPUT) + reasoning * outside
         if UNCACHED in numbers:
             raise InputError(f"it has both {UNCACHED} and {WITH_CACHE}, which is ambiguous. Keep one")
         plain = numbers.pop(WITH_CACHE) - sum(column for name, column in numbers.items() if is_input(name))
@@ -117,17 +155,18 @@ def _disjoint(table: Table, cells: Cells) -> Table:
         numbers[UNCACHED] = plain
     if "upstream_cost" in numbers:
         numbers["reported_cost"] = table.number("reported_cost") + np.nan_to_num(numbers.pop("upstream_cost"))
-    if flags:
-        numbers["caveats"] = table.number("caveats") | np.int32(flags)
-    return Table(table.size, numbers, table.labels)
+    table = Table(table.size, numbers, table.labels)
+    if "span" in numbers and "requests" not in numbers:
+        flags |= np.where((numbers["span"] > 0) & (table.input_tokens() > _LONGEST_PROMPT), _SUM_OF_UNKNOWN_CALLS, 0)
+    return table.with_numbers(caveats=(table.number("caveats") | flags).astype(np.int32)) if np.any(flags) else table
 
 
-def _as_export(table: Table) -> Table:
+def _as_export(table: Table, bad: Array) -> Table:
     """Exports overlap, so their rows need identities, and the last period may have been unfinished."""
     flags = Caveat.SUMMED.value if "type" in table.labels or "requests" not in table.numbers else 0
     flags |= 0 if "requests" in table.numbers else Caveat.NO_REQUEST_COUNT.value
     time, span = table.number("time"), table.number("span")
-    unfinished = time + span >= np.fmax.reduce(time + span, initial=0)
+    unfinished = time + span >= np.fmax.reduce((time + span)[_has_usage(table) & ~bad], initial=0)
     caveats = table.number("caveats") | flags | np.where(unfinished, Caveat.PROVISIONAL.value, 0)
     return table.with_numbers(
         caveats=caveats.astype(np.int32),

@@ -1,12 +1,10 @@
 """Rows and columns before they mean anything: find the header of a CSV or workbook, and hold its cells."""
 
-import contextlib
 import csv
 import io
 import itertools
 import json
 import re
-import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +14,6 @@ import numpy as np
 from costmodel.billing.table import Array, Labels
 from costmodel.errors import InputError
 from costmodel.usage.request import Findings
-from costmodel.usage.streams import MAX_WHOLE, check_unpacked, read_whole
 from costmodel.usage.tables.layouts import normal
 
 Column = Labels | Array
@@ -39,7 +36,7 @@ class Sheet:
 
 class NoHeaderError(InputError):
     def __init__(self, rows: Iterable[Sequence[Any]]) -> None:
-        self.widest = [normal(cell) for cell in max(rows, key=lambda row: sum(c != "" for c in row), default=[])]
+        self.cells = list(dict.fromkeys(normal(cell) for row in rows for cell in row))
         super().__init__("none of its first rows is a header that is known")
 
 
@@ -55,7 +52,7 @@ def read_csv(name: str, stream: Any, is_header: IsHeader, findings: Findings) ->
             rest = itertools.chain(top[number + 1 :], lines)
             reader = csv.reader(rest, delimiter=delimiter, skipinitialspace=True)
             rows = _whole_rows(name, reader, number + 1, header, findings)
-            return _sheet(name, header, rows, findings, delimiter)
+            return sheet_of_rows(name, header, rows, findings, delimiter)
     raise NoHeaderError(tried)
 
 
@@ -77,56 +74,15 @@ def _whole_rows(name: str, reader: Any, above: int, header: list[str], findings:
             findings.problem(f"{name}, line {above + reader.line_num}: it has {len(row)} cells, not {width}.")
 
 
-def read_workbook(name: str, stream: Any, is_header: IsHeader, findings: Findings, only: str = "") -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    data = io.BytesIO(read_whole(stream))
-    if zipfile.is_zipfile(data):
-        check_unpacked(
-            sum(member.file_size for member in zipfile.ZipFile(data).infolist()), len(data.getvalue()), 2 * MAX_WHOLE
-        )
-    data.seek(0)
-    sheets, tried = {}, []
-    try:
-        book = CalamineWorkbook.from_filelike(data)
-        for title in (title for title in book.sheet_names if only in ("", "*", title)):
-            rows = _rows_of(book.get_sheet_by_name(title))
-            tried += rows[:MAX_TITLE_ROWS]
-            at = next((i for i, row in enumerate(rows[:MAX_TITLE_ROWS]) if is_header([normal(c) for c in row])), None)
-            if at is not None:
-                sheets[title] = _sheet(f"{name} [{title}]", rows[at], enumerate(rows[at + 1 :], at + 2), findings)
-    except CalamineError as error:
-        raise InputError(f"it is not a readable workbook ({error})") from None
-    if len(sheets) > 1 and only != "*":
-        raise InputError(
-            f"the sheets {', '.join(sheets)} could each be the data, which is ambiguous. "
-            "Choose with --columns sheet=NAME, or add them up with sheet=*"
-        )
-    if not sheets:
-        raise NoHeaderError(tried)
-    return list(sheets.values())
-
-
-def _rows_of(sheet: Any) -> list[list[Any]]:
-    """A name or date in cells merged down a column holds for each of their rows. A count does not."""
-    from python_calamine import CalamineError
-
-    rows = sheet.to_python(skip_empty_area=False)
-    with contextlib.suppress(CalamineError):  # some formats do not show merges
-        for (top, column), (bottom, _) in sheet.merged_cell_ranges or []:
-            if top < len(rows) and column < len(rows[top]) and not isinstance(rows[top][column], int | float):
-                for row in rows[top + 1 : bottom + 1]:
-                    row[column] = rows[top][column]
-    return rows
-
-
 def sheet_of_records(name: str, records: Sequence[tuple[int, dict[str, Any]]]) -> Sheet:
     header = list(dict.fromkeys(key for _, record in records for key in record))
     rows = ((n, ["" if isinstance(v := r.get(key), dict | list | None) else v for key in header]) for n, r in records)
-    return _sheet(name, header, rows, Findings())
+    return sheet_of_rows(name, header, rows, Findings())
 
 
-def _sheet(name: str, header: Sequence[Any], rows: Iterable[Any], findings: Findings, delimiter: str = "") -> Sheet:
+def sheet_of_rows(
+    name: str, header: Sequence[Any], rows: Iterable[Any], findings: Findings, delimiter: str = ""
+) -> Sheet:
     names = unique_names(header)
     indexes: list[dict[Any, int]] = [{} for _ in names]
     codes: list[list[Array]] = [[np.zeros(0, np.int32)] for _ in names]
@@ -153,15 +109,19 @@ def unique_names(header: Sequence[Any]) -> list[str]:
 
 def _data_rows(columns: dict[str, Labels], size: int, findings: Findings) -> Array:
     """Leave out blank rows, repeats of the header, and rows of totals."""
-    filled, headed, total, words = (np.zeros(size, int) for _ in range(4))
+    filled, headed, moved, total, words = (np.zeros(size, int) for _ in range(5))
     for name, column in columns.items() if size else ():
         texts = [str(value).strip() for value in column.values]
         filled += column.lookup(map(bool, texts))
         wordy = [text[:1].isalpha() or text[:1] == "\ufeff" for text in texts]
         if any(wordy):
-            headed += column.lookup(w and normal(text) == name for w, text in zip(wordy, texts, strict=True))
+            named = [normal(text) if w and len(text) < 60 else "" for w, text in zip(wordy, texts, strict=True)]
+            headed += column.lookup(text == name for text in named)
+            moved += column.lookup(text != name and text in columns for text in named)
             total += column.lookup(w and bool(_TOTAL.fullmatch(text)) for w, text in zip(wordy, texts, strict=True))
             words += column.lookup(wordy)
+    if ((moved > 0) & (moved + headed >= np.maximum(filled - 1, 2))).any():
+        raise InputError("a second header puts the columns in another order. Save each part as a file of its own")
     is_total = (total > 0) & (words == total)
     findings.notes["A table's own totals ({rows}) are not counted again."] += int(is_total.sum())
     return (filled > 0) & (headed < 2) & ~is_total
