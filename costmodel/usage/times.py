@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from costmodel.units import DAY
 
 EARLIEST, LATEST = 946684800.0, 7258118400.0  # the years 2000 and 2200
+_EPOCH, _LOCAL_EPOCH = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _EXCEL_EPOCH = -2209161600.0
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = r"(?:[ ,T]+(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*([AP]M)?)?\s*(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?"
@@ -30,7 +31,7 @@ def read_time(value: Any, day_first: bool | None = None) -> When:
     if not value or value != value:
         return When(math.nan)
     if isinstance(value, datetime):
-        when = When(value.replace(tzinfo=value.tzinfo or UTC).timestamp(), zoned=value.tzinfo is not None)
+        when = When((value - (_EPOCH if value.tzinfo else _LOCAL_EPOCH)).total_seconds(), 0.0, bool(value.tzinfo))
     elif isinstance(value, date):
         when = When(datetime(value.year, value.month, value.day, tzinfo=UTC).timestamp(), DAY)
     elif isinstance(value, int | float):
@@ -44,7 +45,11 @@ def read_time(value: Any, day_first: bool | None = None) -> When:
 
 def day_comes_first(values: Iterable[Any]) -> bool | None:
     """How a column orders dates such as 03/04/2026. Raise ValueError if nothing in it tells."""
-    found = (_EITHER_ORDER.fullmatch(value.strip()) for value in values if isinstance(value, str))
+    found = (
+        _EITHER_ORDER.fullmatch(value.strip())
+        for value in values
+        if isinstance(value, str) and not value[:4].isdecimal()
+    )
     pairs = {(int(match[1]), int(match[2])): match[0] for match in found if match}
     orders = {first > 12 for first, second in pairs if max(first, second) > 12}
     unclear = [text for (first, second), text in pairs.items() if first != second]
@@ -58,7 +63,9 @@ def _from_number(number: float) -> When:
         return When(round(_EXCEL_EPOCH + number * DAY, 3), 0 if number % 1 else DAY, zoned=False)
     if 20000101 <= number < 22000101:
         return read_time(date.fromisoformat(str(int(number))))
-    return When(next((number / unit for unit in (1, 10**3, 10**6, 10**9) if number < LATEST * unit), math.inf))
+    if number < LATEST:
+        return When(float(number))
+    return When(next((number / unit for unit in (10**3, 10**6, 10**9) if number < LATEST * unit), math.inf))
 
 
 def _from_text(text: str, day_first: bool | None) -> Any:

@@ -29,6 +29,13 @@ class Layout:
     other_modality: str = ""
     omits_zeros: bool = False
 
+    @functools.cached_property
+    def paths(self) -> dict[str, tuple[str, int]]:
+        """The field of each path, and its place among that field's paths."""
+        fields = {name: paths for name, paths in vars(self).items() if isinstance(paths, str)}
+        listed = (fields | dict(self.write_by_lifetime)).items()
+        return {path: (name, rank) for name, paths in listed for rank, path in enumerate(paths.split())}
+
 
 _SEARCHES = (
     "server_tool_use.web_search_requests server_tool_use_details.web_search_requests "
@@ -117,29 +124,36 @@ OPEN_TELEMETRY = Layout(
 """Attribute names after `gen_ai.usage.`, whose dots are part of the name."""
 
 
+_BY_INPUT = [(path.split("."), layout) for layout in LAYOUTS for path in layout.input.split()]
+
+
 def layout_of(usage: Mapping[str, Any]) -> Layout | None:
-    return next((x for x in LAYOUTS if any(dig(usage, steps) is not None for _, steps in _parsed(x.input))), None)
+    for steps, layout in _BY_INPUT:
+        if steps[0] in usage and dig(usage, steps) is not None:
+            return layout
+    return None
 
 
 def counts_of(usage: Mapping[str, Any], layout: Layout) -> tuple[Counts, int]:
     """Disjoint buckets and caveats. Raise ValueError for counts that cannot be true."""
-    prompt, output = _count(usage, layout.input) or 0, _count(usage, layout.output) or 0
-    read, written = _count(usage, layout.read), _count(usage, layout.write)
+    found = _fields(usage, layout)
+    prompt, output = found.get("input", 0), found.get("output", 0)
+    read, written = found.get("read"), found.get("write")
     caveats = Caveat.CACHE_NOT_REPORTED.value if read is None and not layout.omits_zeros else 0
     caveats |= Caveat.WRITES_NOT_REPORTED.value if written is None and layout.includes_cache else 0
-    caveats |= Caveat.OTHER_MODALITY.value if _count(usage, layout.other_modality) else 0
-    split = [_count(usage, layout.write_by_lifetime.get(ttl, "")) or 0 for ttl in LIFETIMES]
+    caveats |= Caveat.OTHER_MODALITY.value if found.get("other_modality") else 0
+    split = [found.get(ttl, 0) for ttl in LIFETIMES]
     read, written = read or 0, written or sum(split)
     if sum(split) > written:
         raise ValueError("its writes by lifetime add up to more than its writes")
     # What the total holds beyond prompt and completion shows what those two leave out.
-    beyond = (_count(usage, layout.total) or 0) - prompt - output
-    reasoning = _count(usage, layout.reasoning) or 0
+    beyond = (found.get("total", 0)) - prompt - output
+    reasoning = found.get("reasoning", 0)
     if reasoning and (reasoning == beyond or reasoning > output):
         output += reasoning
     elif beyond > 0 and beyond in (read + written, written):
         prompt += beyond
-    elif beyond > 0 and _count(usage, layout.output) is not None:
+    elif beyond > 0 and found.get("output") is not None:
         output, caveats = output + beyond, caveats | Caveat.HIDDEN_OUTPUT.value
     if layout.includes_cache:
         if read == written and read <= prompt < read + written and not any(split):
@@ -147,23 +161,39 @@ def counts_of(usage: Mapping[str, Any], layout: Layout) -> tuple[Counts, int]:
         if read + written > prompt:
             raise ValueError(f"its {read + written:,} cached tokens are more than its {prompt:,} input tokens")
         prompt -= read + written
-    prompt += _count(usage, layout.extra_input) or 0
-    output += _count(usage, layout.extra_output) or 0
-    return (prompt, read, written - sum(split), *split, output, _count(usage, layout.searches) or 0), caveats
+    prompt += found.get("extra_input", 0)
+    output += found.get("extra_output", 0)
+    return (prompt, read, written - sum(split), *split, output, found.get("searches", 0)), caveats
 
 
-def _count(usage: Mapping[str, Any], paths: str) -> int | None:
-    found = None
-    for path, steps in _parsed(paths):
-        value = usage.get(path)
-        if value is None and steps[0] in usage:
-            value = dig(usage, steps)
-        if value is not None and (found := whole_count(value, path)):
-            break
+def _fields(usage: Mapping[str, Any], layout: Layout) -> dict[str, int]:
+    """The counts that a usage object has, by field. It has far fewer paths than a layout, so it leads."""
+    found: dict[str, int] = {}
+    ranks: dict[str, int] = {}
+    for path, value in _flattened(usage, "", []):
+        if (known := layout.paths.get(path)) and value is not None:
+            (name, rank), count = known, whole_count(value, path)
+            if not found.get(name) or (count and rank < ranks[name]):
+                found[name], ranks[name] = count, rank
     return found
 
 
+def _flattened(value: Mapping[str, Any], prefix: str, into: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """In a list, `0` is the first item, and `name=text` the one with that field."""
+    for name, inner in value.items():
+        into.append((path := f"{prefix}{name}", inner))
+        if type(inner) is dict:
+            _flattened(inner, f"{path}.", into)
+        elif type(inner) is list:
+            for i, item in enumerate(item for item in inner if type(item) is dict):
+                step = next((f"{key}={item[key]}" for key in ("ttl", "modality") if key in item), i)
+                _flattened(item, f"{path}.{step}.", into)
+    return into
+
+
 def whole_count(value: Any, name: str) -> int:
+    if type(value) is int and 0 <= value <= MAX_COUNT:
+        return value
     try:
         if 0 <= (number := float(value)) <= MAX_COUNT and number == int(number) and not isinstance(value, bool):
             return int(number)
@@ -172,19 +202,13 @@ def whole_count(value: Any, name: str) -> int:
     raise ValueError(f"{name} is {str(value)[:30]}, which is not a whole number from 0 to {MAX_COUNT:,}")
 
 
-@functools.cache
-def _parsed(paths: str) -> list[tuple[str, list[str]]]:
-    return [(path, path.split(".")) for path in dict.fromkeys(paths.split())]
-
-
 def dig(value: Any, steps: list[str]) -> Any:
-    """Follow keys. In a list, `0` is the first item and `name=text` the first with that field."""
+    """Follow keys, and `0` for the first item of a list. None where they lead nowhere."""
     for step in steps:
         if isinstance(value, dict):
             value = value.get(step)
-        elif isinstance(value, list):
-            name, _, text = step.partition("=")
-            value = next((x for x in value if isinstance(x, dict) and (step == "0" or x.get(name) == text)), None)
+        elif isinstance(value, list) and value and step == "0":
+            value = value[0]
         else:
             return None
     return value

@@ -63,11 +63,18 @@ class LogReader:
                     self._take_line(bytes(view[start:end]), number, unfinished)
                     continue
                 if not take_row(row, number, started):
-                    self._take_line(bytes(view[start:end]), number, unfinished)
+                    self._take_json(view[start:end], number)
                 elif detail and row.type == "user":
                     started = row.timestamp
 
+    def _take_json(self, line: memoryview, number: int) -> None:
+        try:
+            self.take(msgspec.json.decode(line), number)
+        except (UnicodeError, msgspec.DecodeError):
+            self._take_line(bytes(line), number, False)
+
     def _take_line(self, line: bytes, number: int, unfinished: bool) -> None:
+        """The standard library also reads NaN and broken characters, which real logs have."""
         line = line.strip().removeprefix(b"\xef\xbb\xbf")
         if _NO_RECORD.fullmatch(line):
             return

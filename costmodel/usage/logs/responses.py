@@ -63,14 +63,14 @@ def nested_usage(value: Any, around: tuple[Record, ...]) -> Iterator[Chain]:
 def first(chain: Chain, names: tuple[str, ...]) -> Any:
     for record in chain:
         for name in names:
-            if (value := record.get(name)) and not isinstance(value, dict | list):
+            if name in record and (value := record[name]) and not isinstance(value, dict | list):
                 return value
     return None
 
 
 def model_of(chain: Chain) -> str:
-    sides = [side for name in ("response", "request") if isinstance(side := chain[-1].get(name), dict)]
-    if model := first(chain + sides, _MODEL):
+    sides = (side for name in ("response", "request") if isinstance(side := chain[-1].get(name), dict))
+    if model := first(chain[1:], _MODEL) or first([chain[0], *sides], _MODEL):
         return str(model)
     in_url = re.search(r"/model/(.+)/(?:converse|invoke)|/models/([^/:]+):", str(chain[-1].get("url", "")))
     return unquote(in_url[1] or in_url[2]).rpartition("/")[2] if in_url else ""
@@ -107,6 +107,7 @@ class Responses:
     def __init__(self, rows: Rows, findings: Findings, wanted: Wanted) -> None:
         self._rows, self._findings, self._all_tags = rows, findings, wanted.detail
         self._tag_names = _TAGS | {name: (name,) for name in wanted.tags if name not in _TAGS and name != "model"}
+        self._tagging = {name for names in self._tag_names.values() for name in names}
         self._streams: dict[Any, tuple[Chain, int]] = {}
 
     def take(self, chain: Chain) -> None:
@@ -138,7 +139,7 @@ class Responses:
     def _add(self, chain: Chain, flags: int) -> None:
         model = model_of(chain)
         steps, caveats = passes_of(chain, model)
-        when = read_time(first(chain, _TIME))
+        when = read_time(first(chain[1:], _TIME))
         caveats |= flags | (0 if when.zoned else Caveat.NO_ZONE.value)
         tags, cost, requests = dict(self._tags(chain)), _reported_cost(chain), 1
         key = _identity(chain, model, steps)
@@ -156,8 +157,8 @@ class Responses:
             for name, value in (item for record in wrappers + extras for item in record.items()):
                 if isinstance(value, str) and name not in _NOT_TAGS and not holds_text(name) and len(value) <= 64:
                     yield name, value
-        present = set().union(*records)
-        for tag, names in self._tag_names.items():
+        present = {name for record in records for name in record.keys() & self._tagging}
+        for tag, names in self._tag_names.items() if present else ():
             if not present.isdisjoint(names) and (value := first(records, names)):
                 yield tag, re.sub("^on_demand_", "", str(value).lower()) if tag == "service_tier" else str(value)
         if "custom_id" in chain[-1] and len(chain) > 2:

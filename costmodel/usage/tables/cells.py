@@ -1,5 +1,6 @@
 """Read a sheet's cells as numbers, times and text. Each distinct cell is read once."""
 
+import itertools
 import math
 import re
 import unicodedata
@@ -121,7 +122,8 @@ class Cells:
                 errors[code] = f"in column {name}, {error}"
         if errors:
             self.refuse(np.isin(column.codes, list(errors)), lambda row: errors[column.codes[row]])
-        return np.array(values, float)[column.codes]
+        flat = itertools.chain.from_iterable(values) if isinstance(fallback, tuple) else values
+        return np.fromiter(flat, float).reshape(len(values), *np.shape(fallback))[column.codes]
 
 
 def _bare(cell: str) -> str:

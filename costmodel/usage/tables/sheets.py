@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -84,16 +85,16 @@ def sheet_of_rows(
     name: str, header: Sequence[Any], rows: Iterable[Any], findings: Findings, delimiter: str = ""
 ) -> Sheet:
     names = unique_names(header)
-    indexes: list[dict[Any, int]] = [{} for _ in names]
+    indexes: list[dict[Any, int]] = [defaultdict(itertools.count().__next__) for _ in names]
     codes: list[list[Array]] = [[np.zeros(0, np.int32)] for _ in names]
     lines: list[int] = []
     rows = iter(rows)
-    while chunk := list(itertools.islice(rows, 20_000)):
+    while chunk := list(itertools.islice(rows, 1000)):
         numbers, cells = zip(*chunk, strict=True)
         lines += numbers
         columns = itertools.chain(itertools.zip_longest(*cells, fillvalue=""), itertools.repeat([""] * len(chunk)))
         for index, parts, column in zip(indexes, codes, columns, strict=False):
-            parts.append(np.array([index.setdefault(cell, len(index)) for cell in column], np.int32))
+            parts.append(np.fromiter(map(index.__getitem__, column), np.int32, len(chunk)))
     held = {n: Labels(np.concatenate(c), list(i)) for n, c, i in zip(names, codes, indexes, strict=True)}
     keep = _data_rows(held, len(lines), findings)
     kept: dict[str, Column] = {n: _narrowed(column, keep) for n, column in held.items() if n}
