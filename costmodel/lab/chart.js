@@ -3,7 +3,6 @@
 async function loadPlotly(model) {
   const library = await model.widget_manager.get_model(model.get("library"));
   await import(URL.createObjectURL(new Blob([library.get("script")], { type: "text/javascript" })));
-  return window.Plotly;
 }
 
 function element(tag, className, parent) {
@@ -43,8 +42,6 @@ function renderChart(model, el) {
   let timer;
 
   async function draw() {
-    clearTimeout(timer);
-    const Plotly = await (window.pclPlotly ??= loadPlotly(model));
     if (!model.get("spec") || !plot.offsetWidth) return;
     const { data, layout } = JSON.parse(model.get("spec"));
     layout.font.color = getComputedStyle(el).color;
@@ -52,12 +49,13 @@ function renderChart(model, el) {
     layout.height = model.get("height");
     title.textContent = model.get("title");
     plot.setAttribute("aria-label", model.get("title"));
-    await Plotly.react(plot, data, layout, { displayModeBar: false });
+    await window.Plotly.react(plot, data, layout, { displayModeBar: false });
     plot.dispatchEvent(new Event("pcl-drawn", { bubbles: true }));
   }
 
   // A chart out of sight waits for the slider to rest, so that those in sight keep up with it.
-  function schedule() {
+  async function schedule() {
+    await (window.pclPlotly ??= loadPlotly(model));
     const box = plot.getBoundingClientRect();
     clearTimeout(timer);
     if (box.top < innerHeight && box.bottom > 0) draw();

@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import socket
+import sys
 import tempfile
 import warnings
 from collections.abc import Sequence
@@ -57,6 +58,8 @@ def serve(
 
 
 def _run(root: Path, port: int, token: str, browser: bool) -> None:
+    # jsonschema would spend most of a second building this optional parser of IRIs, which nothing here checks.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from jupyterlab.labapp import LabApp
     from traitlets.config import Config
 
