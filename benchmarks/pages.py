@@ -64,8 +64,8 @@ def _repaint(page: Any, selector: str) -> Timing:
     control, times = page.locator(selector).first, []
     control.evaluate("control => { control.closest('.pcl-controls') || control.scrollIntoView(); control.focus() }")
     for step in range(14):
-        page.keyboard.press("Space" if "checkbox" in selector else "ArrowRight" if step >= 7 else "ArrowLeft")
+        page.keyboard.press("Space" if "checkbox" in selector else "ArrowRight" if step < 7 else "ArrowLeft")
         page.wait_for_function("window.painted > 0")
-        page.wait_for_timeout(900)
+        page.wait_for_timeout(700)
         times.append(page.evaluate("window.painted - window.pressed") / 1000)
     return Timing(statistics.median(times))

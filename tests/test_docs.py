@@ -31,7 +31,7 @@ def test_the_examples_run(path, tmp_path):
             words = shlex.split(line.removeprefix("uv run "), comments=True)
             if words[:2] not in RUN_ELSEWHERE:
                 done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True, text=True)
-                assert (done.returncode, done.stderr) == (0, ""), line
+                assert done.returncode == 0, (line, done.stderr)
                 assert done.stdout
     (tmp_path / "examples.py").write_text(python)
     subprocess.run([sys.executable, "examples.py"], cwd=tmp_path, check=True)

@@ -22,7 +22,13 @@ def test_the_wheel_runs_breakeven_and_the_lab(tmp_path, page):
     environment = tmp_path / "environment"
     subprocess.run(["uv", "build", "--quiet", "--out-dir", tmp_path, ROOT], check=True)
     subprocess.run(["uv", "venv", "--quiet", environment], check=True)
-    subprocess.run(["uv", "pip", "install", "--quiet", "--python", environment, *tmp_path.glob("*.whl")], check=True)
+    locked = tmp_path / "locked.txt"
+    subprocess.run(
+        ["uv", "export", "--quiet", "--frozen", "--no-hashes", "--no-emit-project", "-o", locked], check=True, cwd=ROOT
+    )
+    subprocess.run(
+        ["uv", "pip", "install", "--quiet", "-c", locked, "-p", environment, *tmp_path.glob("*.whl")], check=True
+    )
     command = environment / ("Scripts" if os.name == "nt" else "bin") / "costmodel"
     scenario = "breakeven --model claude-sonnet-4-6 --on 2026-08-27 --prefix 20k --tail 500 --reads 9 --json"
     assert json.loads(subprocess.check_output([command, *scenario.split()], cwd=tmp_path))["cost"] == 0.144

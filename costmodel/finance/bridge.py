@@ -121,13 +121,11 @@ class _Sums:
         self.amounts: dict[tuple[str, ...], Decimal] = defaultdict(Decimal)
         self.listed: dict[Leaf, Decimal] = {}
         self.weights: dict[str, Decimal] = defaultdict(Decimal)
-        for (_, card), sums in ledger.lines.items():
+        for card, sums in ((card, sums) for (_, card), sums in ledger.lines.items() if card.rates):
             tier, rest = card.variant.partition(", ")[::2] if card.variant.startswith("over") else ("", card.variant)
             self.listed |= {(card.model, tier, rest, name): rate / 10**6 for name, rate in card.rates.items()}
             tokens = sum(amount for name, amount in sums.items() if is_billable(name) and name not in METERS)
-            self.weights[card.model] += Decimal(repr(tokens if by_tokens else sums.get("requests", 0))) * bool(
-                card.rates
-            )
+            self.weights[card.model] += Decimal(repr(tokens if by_tokens else sums.get("requests", 0)))
             for bucket, cost in exact_costs(card, sums)[0].items():
                 amount = Decimal(repr(sums[bucket]))
                 self.costs[card.model, tier, rest, bucket] += cost

@@ -151,12 +151,12 @@ class BreakEvenLab(Page):
         chosen = comparison.chosen
         self.charts["reads"].show(charts.cost_by_reads(comparison, chosen, in_tokens))
         self.say(*filter(None, verdict(comparison, monthly)))
-        self._options.value = to_html([_option_grid(comparison, chosen, in_tokens), *comparison.left_out])
         self.charts["gap"].show(charts.cost_by_gap(comparison, in_tokens))
         here = vars(scenario) | {"ttl": chosen.terms.offer.seconds if chosen.terms.offer else None}
         plain = inputs | {"ttl": chosen.scenario.ttl, "keep_alive": None}
         self.charts["heatmap"].show(charts.savings_heatmap(plain, self.heat_x.value, self.heat_y.value, here))
         self.charts["buckets"].show(charts.cost_by_bucket(comparison, in_tokens))
+        self._options.value = to_html([_option_grid(comparison, chosen, in_tokens), *comparison.left_out])
         rivals = models_of(dict.fromkeys([scenario.model, *self.rivals.value]), scenario, tariff)
         self.charts["models"].show(charts.cost_by_model(rivals))
         self._notes.value = to_html(_evidence(comparison, rivals))

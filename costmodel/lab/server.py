@@ -60,6 +60,7 @@ def serve(
 def _run(root: Path, port: int, token: str, browser: bool) -> None:
     # jsonschema would spend most of a second building this optional parser of IRIs, which nothing here checks.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    from jupyter_core.paths import jupyter_runtime_dir
     from jupyterlab.labapp import LabApp
     from traitlets.config import Config
 
@@ -75,8 +76,9 @@ def _run(root: Path, port: int, token: str, browser: bool) -> None:
         # Leaving a page does not stop its kernel.
         "MappingKernelManager": {"cull_idle_timeout": 600},
     }
-    if os.name == "posix":
-        config["KernelManager"] = {"transport": "ipc"}  # other users of the machine can reach a TCP port
+    # Other users of the machine can reach a TCP port. A socket file is private, but its path must be short.
+    if os.name == "posix" and len(jupyter_runtime_dir().encode()) < 48:
+        config["KernelManager"] = {"transport": "ipc"}
     config["ServerApp"] |= {"tornado_settings": settings, "terminals_enabled": False}
     # Jupyter and Voila run any configuration script in the current folder, which may be a stranger's.
     os.chdir(root)

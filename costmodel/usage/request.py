@@ -54,6 +54,8 @@ class Findings:
     notes: Counter[str] = field(default_factory=Counter)
     columns: set[str] = field(default_factory=set)
     """Tags that tables offer, whether or not they were read."""
+    rows_in: dict[str, int] = field(default_factory=dict)
+    """The length of each file that is being streamed, for progress."""
     failed: set[str] = field(default_factory=set)
     """Files that `collect` must try again, and name again."""
 

@@ -33,11 +33,12 @@ def read_all(
         if progress:
             progress(done, total)
     for path in streamed:
-        rows = Rows()
+        rows, count = Rows(), 0
         for table in read_file(path, rows, wanted, findings):
+            count += table.size
             yield from ([table] if table.size else [])
             if progress:
-                progress(done, total)
+                progress(done + sizes[path] * count // max(findings.rows_in.get(path, 0), count, 1), total)
         yield from rows.tables()
         done += sizes[path]
 

@@ -42,7 +42,7 @@ def read_parquet(name: str, source: Any, wanted: Wanted, findings: Findings) -> 
     kept = kept_columns(header, wanted)
     texts = [field.name for field in schema if pa.types.is_string(field.type) or pa.types.is_large_string(field.type)]
     file = pq.ParquetFile(source, read_dictionary=texts, pre_buffer=False, page_checksum_verification=True)
-    done = 0
+    done, findings.rows_in[name] = 0, file.metadata.num_rows
     for batch in file.iter_batches(_BATCH, columns=[header[name] for name in kept]):
         columns = {name: _column(batch.column(header[name])) for name in kept}
         yield table_of(Sheet(name, columns, np.arange(done + 1, done + len(batch) + 1)), wanted, findings, header)
