@@ -19,6 +19,7 @@ _DEFAULTS: dict[str, Any] = {
     "reported_cost": np.nan,
     "key": np.uint64(0),
     "slot": np.uint64(0),
+    "origin": np.uint64(0),
     "caveats": np.int32(0),
 }
 _DENSE_KEYS = 2**22

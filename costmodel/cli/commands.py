@@ -79,7 +79,7 @@ def bill(**inputs: Any) -> Any:
     return costmodel.bill(**inputs)
 
 
-@command(PATHS, output_file("The .parquet archive to add to.", "archive"), "columns thread json")
+@command(PATHS, output_file("The .parquet archive to add to.", "archive"), "columns thread edited json")
 def collect(**inputs: Any) -> Any:
     """Add new calls to an archive, without double counting."""
     return costmodel.collect(**inputs)

@@ -46,6 +46,7 @@ _OPTIONS = {
     "columns": ("MAP", "Map your table's columns, such as input_with_cache=prompt,cache_read=cached,output=out."),
     "thread": ("COLUMN", "The column that names each conversation."),
     "teams": ("FILE", "A table that maps a tag, such as a key or project, to teams."),
+    "edited": ("HOW", "For a file edited or moved since it was collected: replace its earlier rows, or add to them."),
     "token_ratio": ("NUMBER", "The new model's tokens for each recorded one."),
     "break_rate": ("SHARE", "Share of expired prefixes that had changed too. Default: from the log."),
     "top": ("N", "How many of the costliest misses to list. Default: 10."),

@@ -17,6 +17,7 @@ from costmodel.files import PathLike, replacing
 from costmodel.units import plural
 from costmodel.usage.duplicates import without_duplicates
 from costmodel.usage.request import Findings, Reading, Wanted
+from costmodel.usage.revisions import CHOICES, settled
 from costmodel.usage.sources import no_usage
 from costmodel.usage.streams import files_under
 from costmodel.usage.tables.layouts import normal, parse_mapping
@@ -36,49 +37,68 @@ class Collected(Shown):
         return asdict(self)
 
     def blocks(self) -> list[Block]:
-        summary = f"Added {plural(self.added, 'request')} to {self.archive}, which now holds {self.requests:,}."
+        count = plural(abs(self.added), "request")
+        change = f"Added {count} to" if self.added >= 0 else f"Removed {count} from"
+        summary = f"{change} {self.archive}, which now holds {self.requests:,}."
         files = f"Read {plural(self.files_read, 'file')} and skipped {self.files_unchanged:,} unchanged."
         return [f"{summary} {files}", Notes("Not read", self.problems)]
 
 
-def collect(source: PathLike | Sequence[PathLike], archive: PathLike, **reading: Unpack[Reading]) -> Collected:
-    """Add the calls under some paths to an archive. Running it again, or twice at once, is safe."""
+def collect(
+    source: PathLike | Sequence[PathLike], archive: PathLike, edited: str | None = None, **reading: Unpack[Reading]
+) -> Collected:
+    """Add the calls under some paths to an archive. Running it again, or twice at once, is safe.
+
+    A file that was edited or moved since it was collected is an error, unless `edited` is "replace" or "add".
+    """
     from filelock import FileLock
 
+    if edited not in (None, *CHOICES):
+        raise InputError(f"edited: expected {' or '.join(CHOICES)}, not {edited!r}.")
     target = Path(archive).expanduser().resolve()
     if target.suffix != ".parquet" or not target.parent.is_dir():
         raise InputError(f"{archive}: an archive must be a .parquet file in a folder that exists.")
     given = [source] if isinstance(source, str | os.PathLike) else source
     try:
         with FileLock(target.with_name(f".{target.name}.lock")):
-            return _collect(given, target, reading)
+            return _collect(given, target, edited, reading)
     except OSError as error:
         raise InputError(f"Cannot use {error.filename or archive}: {error.strerror}.") from None
 
 
-def _collect(paths: Sequence[PathLike], target: Path, reading: Reading) -> Collected:
+def _collect(paths: Sequence[PathLike], target: Path, edited: str | None, reading: Reading) -> Collected:
     thread = normal(reading.get("thread") or "")
     wanted = Wanted(parse_mapping(reading.get("columns")), ((thread,) if thread else ()), detail=True, identify=True)
-    facts = _facts(target)
-    stamps, findings, tables, read, skipped = facts["files"], Findings(), [], 0, 0
+    facts, findings, tables = _facts(target), Findings(), []
+    listed: dict[str, list[Any]] = {}
+    read: list[str] = []
     for path in paths:
         files = [file for file in files_under(Path(path).expanduser().resolve()) if file != str(target)]
-        now = {file: _stamp(file, wanted) for file in files}
-        changed = {file: stamp[0] for file, stamp in now.items() if stamps.get(_name(file)) != stamp}
+        now = {file: _stamp(file, wanted) for file in files if file not in listed}
+        changed = {file: stamp[0] for file, stamp in now.items() if facts["files"].get(_name(file)) != stamp}
         own = Findings()
         new = list(read_all(changed, wanted, own, reading.get("workers"), reading.get("progress")))
         if not new and len(changed) == len(files):
             raise no_usage(str(path), own)
         findings.absorb(own)
         tables += [table.with_labels(thread=table.label(thread)) if thread else table for table in new]
-        stamps |= {_name(file): now[file] for file in changed if file not in own.failed}
-        read, skipped = read + len(changed), skipped + len(files) - len(changed)
+        listed |= now
+        read += changed
     before = facts["requests"]
     if read:
-        facts["requests"] = _write(target, tables, facts)
-    return Collected(
-        str(target), facts["requests"] - before, facts["requests"], read, skipped, tuple(findings.problem_lines())
-    )
+        table, disputed = settled(concatenate(_archived(target) + tables), listed, edited)
+        unsettled = findings.failed | disputed.keys()
+        facts["files"] |= {_name(file): listed[file] for file in read if file not in unsettled}
+        facts["requests"] = _write(target, table, facts)
+        if disputed:
+            raise InputError(_undecided(list(disputed.values()), len(read)))
+    added, problems = facts["requests"] - before, tuple(findings.problem_lines())
+    return Collected(str(target), added, facts["requests"], len(read), len(listed) - len(read), problems)
+
+
+def _undecided(reasons: list[str], files_read: int) -> str:
+    more = f" The same goes for {plural(len(reasons) - 1, 'other file')}." if reasons[1:] else ""
+    return reasons[0] + more + (" The rest were added." if files_read > len(reasons) else "")
 
 
 def _name(file: str) -> str:
@@ -107,16 +127,20 @@ def _facts(target: Path) -> dict[str, Any]:
     return facts
 
 
-def _write(target: Path, new: list[Table], facts: dict[str, Any]) -> int:
+def _archived(target: Path) -> list[Table]:
+    damage = Findings()
+    tables = list(read_all({str(target): 0}, Wanted(detail=True), damage, 1, None)) if target.exists() else []
+    if damage.problems:
+        raise InputError(f"{damage.problems[0]} It is left as it is.")
+    return tables
+
+
+def _write(target: Path, table: Table, facts: dict[str, Any]) -> int:
     import pyarrow.parquet as pq
 
     from costmodel.usage.tables.arrow import ARCHIVE_KEY, to_arrow
 
-    damage = Findings()
-    old = list(read_all({str(target): 0}, Wanted(detail=True), damage, 1, None)) if target.exists() else []
-    if damage.problems:
-        raise InputError(f"{damage.problems[0]} It is left as it is.")
-    table = without_duplicates(concatenate(old + new))
+    table = without_duplicates(table)
     table = table.take(np.argsort(table.number("time"), kind="stable"))
     requests = int(table.number("requests").sum())
     stored = to_arrow(table).replace_schema_metadata({ARCHIVE_KEY: json.dumps(facts | {"requests": requests})})

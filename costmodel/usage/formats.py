@@ -12,11 +12,11 @@ from typing import Any
 
 from costmodel.billing.table import Table, concatenate
 from costmodel.errors import InputError
-from costmodel.usage.duplicates import identified
 from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.logs.reports import IS_INVOICE
 from costmodel.usage.logs.rows import Rows
 from costmodel.usage.request import Findings, Wanted
+from costmodel.usage.revisions import identified
 from costmodel.usage.streams import JSON_SUFFIXES, check_unpacked, is_data_file, read_whole, unpacked
 from costmodel.usage.tables.layouts import layout_for
 from costmodel.usage.tables.reader import table_of
@@ -110,7 +110,7 @@ def read_files(paths: Sequence[str], wanted: Wanted) -> tuple[list[Table], Findi
     for path in paths:
         own = Rows() if wanted.identify else rows
         found = list(read_file(path, own, wanted, findings))
-        tables += [identified(concatenate(found + own.tables()), path)] if wanted.identify else found
+        tables += [identified(found, own.tables(), path)] if wanted.identify else found
     keyed = concatenate(rows.tables())
     return [table for table in (*tables, keyed) if table.size], findings
 

@@ -14,6 +14,7 @@ from costmodel.usage.formats import reporting
 from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.logs.rows import Rows
 from costmodel.usage.request import Findings, Reading, Wanted
+from costmodel.usage.revisions import settled
 from costmodel.usage.streams import files_under
 from costmodel.usage.tables.layouts import normal, parse_mapping
 from costmodel.usage.teams import read_teams
@@ -71,8 +72,10 @@ def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: R
         else:
             yield table
     if held:
-        table = concatenate(held)
+        table, disputed = settled(concatenate(held), paths)
         held.clear()
+        for reason in disputed.values():
+            findings.problem(reason)
         distinct_rows = without_duplicates(table)
         repeats = int(np.count_nonzero(table.number("span")) - np.count_nonzero(distinct_rows.number("span")))
         findings.notes["Exports overlap in {rows}. Each period is counted once, from its fullest copy."] += repeats

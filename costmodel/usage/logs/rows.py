@@ -7,7 +7,7 @@ import numpy as np
 
 from costmodel.billing.table import Labels, Table
 from costmodel.catalog.buckets import OUTPUT, READ, SEARCHES, UNCACHED, UNSPLIT_WRITE
-from costmodel.usage.duplicates import hashes
+from costmodel.usage.identities import hashes
 from costmodel.usage.privacy import safe_tag
 
 LIFETIMES = ("5m", "1h", "30m", "12h")

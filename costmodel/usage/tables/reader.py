@@ -13,7 +13,7 @@ from costmodel.billing.table import Array, Labels, Table
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED, UNSPLIT_WRITE, is_input, is_write
 from costmodel.errors import InputError
 from costmodel.units import HOUR, MINUTE
-from costmodel.usage.duplicates import content_hashes, hashes
+from costmodel.usage.identities import content_hashes, hashes
 from costmodel.usage.privacy import holds_text
 from costmodel.usage.request import GATEWAY_ANSWERS, Findings, Wanted
 from costmodel.usage.tables.cells import Cells
@@ -21,7 +21,7 @@ from costmodel.usage.tables.deepseek import spread_types
 from costmodel.usage.tables.layouts import ALL_WRITES, MONEY, WITH_CACHE, is_count, layout_for, roles
 from costmodel.usage.tables.sheets import NoHeaderError, Sheet
 
-RECORDED = {"_span": "span", "_caveats": "caveats", "_key": "key", "_slot": "slot"}
+RECORDED = {"_span": "span", "_caveats": "caveats", "_key": "key", "_slot": "slot", "_origin": "origin"}
 """Columns that an archive or `read_usage` adds, and their names in the engine."""
 _LONGEST_PROMPT = 2**21
 _SUM_OF_UNKNOWN_CALLS = (Caveat.SUMMED | Caveat.NO_REQUEST_COUNT).value
