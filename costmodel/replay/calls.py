@@ -1,6 +1,7 @@
 """Recorded calls as sequences: for each call, what its thread had cached before it, and how long ago."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -52,19 +53,20 @@ class Calls:
     """The likely size of the prefix that threads share, and then the most that it can be."""
     static_at_most: Array
 
-    def take(self, rows: Array) -> "Calls":
+    def take(self, rows: Array | slice) -> "Calls":
+        rows = np.flatnonzero(rows) if isinstance(rows, np.ndarray) and rows.dtype == bool else rows
         return Calls(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    @property
+    @cached_property
     def changed(self) -> Array:
         """No lifetime would have saved these."""
         return self.shrunk | self.labelled
 
-    @property
+    @cached_property
     def reusable(self) -> Array:
         return np.minimum(self.held_before, self.held)
 
-    @property
+    @cached_property
     def hit(self) -> Array:
         only_head = (self.gone == 1) & (self.head_ttl > self.ttl)
         return (self.read >= WHOLE * self.reusable) & (self.read > 0) & ~(self.first | self.switched | only_head)

@@ -1,6 +1,8 @@
 """The cost of many policies on one log, quickly: rates are resolved once, and quiet calls are summed."""
 
+import itertools
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,12 @@ from costmodel.catalog.buckets import READ, UNCACHED, is_input
 from costmodel.catalog.cards import Card
 from costmodel.catalog.tariff import Tariff
 from costmodel.lifetimes.offers import AUTO, Offer
-from costmodel.replay.calls import Calls, Traffic, condensed
+from costmodel.replay.calls import Calls, Traffic, condensed, shifted
 from costmodel.replay.policy import Odds, Policy, Reading, odds_of, ping_counts, reads_under, under_rules
 from costmodel.replay.traffic import traffic_by_model
 
 _ENDLESS = 10**9
+_BLOCK = 2**14
 
 
 def row_costs(table: Table, positions: Array, cards: list[Card], names: list[str]) -> Array:
@@ -33,6 +36,18 @@ class Priced:
     cell: Array
     rates: dict[str, dict[str, Array]]
     """For each sold lifetime: the rates of plain input, reads and writes, and of a ping before and after."""
+
+    @cached_property
+    def blocks(self) -> list["Priced"]:
+        """Runs of whole threads, short enough for the arithmetic on one to stay in the processor's cache."""
+        firsts = np.r_[0, np.flatnonzero(self.calls.first)]
+        cuts = firsts[np.unique(firsts // _BLOCK, return_index=True)[1]]
+        runs = (slice(start, end) for start, end in itertools.pairwise([*cuts, None]))
+        return [Priced(self.calls.take(run), self.cell[run], _taken(self.rates, run)) for run in runs]
+
+
+def _taken(rates: dict[str, dict[str, Array]], rows: Array | slice) -> dict[str, dict[str, Array]]:
+    return {ttl: {name: column[rows] for name, column in own.items()} for ttl, own in rates.items()}
 
 
 @dataclass(frozen=True)
@@ -79,15 +94,19 @@ class ModelCosts:
         return charge({UNCACHED: priced.calls.prompt}, next(iter(priced.rates.values())))[UNCACHED]
 
     def _each(self, priced: Priced, policy: Policy, reading: Reading, trailing: bool = True) -> Array:
+        return np.concatenate([self._block(block, policy, reading, trailing) for block in priced.blocks])
+
+    def _block(self, priced: Priced, policy: Policy, reading: Reading, trailing: bool) -> Array:
         calls, traffic = priced.calls, self.traffic
-        read, held = reads_under(calls, policy, self.odds, reading), calls.held
+        read, held, held_before = reads_under(calls, policy, self.odds, reading), calls.held, calls.held_before
         if traffic.switched_on:
             read, held = under_rules(calls, read, policy.offer, traffic.cache, traffic.listing.model.min_prefix or 0)
+            held_before = shifted(held, calls.first)
         written = np.maximum(held - read, 0) * (not traffic.writes_unreported(policy.offer))
         amounts: dict[str, Any] = {READ: read, "write": written, UNCACHED: calls.prompt - read - written}
         if policy.pings:
             before, after = ping_counts(calls, policy)
-            amounts |= {"ping_before": before * calls.held_before, "ping_after": after * held * trailing}
+            amounts |= {"ping_before": before * held_before, "ping_after": after * held * trailing}
         return sum(charge(amounts, priced.rates[policy.offer.sold_as]).values(), np.zeros(len(read)))
 
 
@@ -104,10 +123,10 @@ def model_costs(
         rates, card_keys = _rates(table.take(calls.row), traffic, tariff)
         if rates:
             whole = Priced(calls, cell[calls.row], rates)
-            few, picked = condensed(calls, 0 if traffic.switched_on else quiet_gap, whole.cell, *card_keys)
-            few_rates = {ttl: {name: column[picked] for name, column in own.items()} for ttl, own in rates.items()}
+            # Where caching was off, each prompt must pass the minimum by itself, so none can be summed.
+            few, picked = condensed(calls, -np.inf if traffic.switched_on else quiet_gap, whole.cell, *card_keys)
             recorded = np.bincount(whole.cell, inputs[calls.row], cells)
-            brief = Priced(few, whole.cell[picked], few_rates)
+            brief = Priced(few, whole.cell[picked], _taken(rates, picked))
             found.append(ModelCosts(traffic, odds_of(traffic, break_rate), cells, whole, brief, recorded))
     return found, np.bincount(cell, inputs + others, cells)
 

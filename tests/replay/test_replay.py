@@ -126,6 +126,41 @@ def test_advice_agrees_with_replay_and_stays_above_its_floor():
     assert {(s.keys["agent"], s.decision) for s in advice.segments} == {("main", "switch"), ("subagent", "keep")}
 
 
+def untidy_log(seed):
+    """One model's calls, with ties in time, short and long prompts, and caching on, off or on two lifetimes."""
+    rng, rows = random.Random(seed), []
+    model = rng.choice(["claude-sonnet-4-6", "gpt-5.6-sol", "gpt-5.4", "deepseek-flash", "claude-haiku-4-5"])
+    writes = {"claude": ["5m", "1h"], "gpt-5.": ["30m"] * (model == "gpt-5.6-sol")}.get(model[:6], [])
+    cached, lifetimes = rng.random() < 0.7, rng.sample(writes, rng.randint(1, len(writes))) if writes else []
+    for thread in range(rng.randint(1, 8)):
+        now, prompt, before = START + rng.randint(0, 9000), rng.choice([600, 5000, 190_000, 265_000]), 0
+        for _ in range(rng.randint(1, 25)):
+            read = min(rng.choice([before, before, before, before // 3, 0]), prompt) * cached
+            row = {"time": now, "model": model, "thread": str(thread), "cache_read": read, "uncached_input": 7}
+            for ttl in rng.sample(lifetimes, rng.randint(1, len(lifetimes))) if cached and lifetimes else ():
+                row[f"cache_write_{ttl}"] = (prompt - read) // len(lifetimes)
+            row["uncached_input"] += prompt - sum(count for name, count in row.items() if name.startswith("cache"))
+            rows.append(row)
+            now, before = now + rng.choice([0, 0, 5, 50, 110, 290, 400, 2000, 5000]), prompt
+            prompt = prompt // 2 if rng.random() < 0.05 else prompt + rng.randint(0, 2000)
+    return rows
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_shortcuts_of_advice_change_no_cost(seed, monkeypatch):
+    monkeypatch.setattr("costmodel.replay.costing._BLOCK", 16)
+    rows = untidy_log(seed)
+    for option in (option for option in advise(rows).options if option.ttl):
+        replayed = replay_usage(rows, ttl=option.ttl, keep_alive=option.keep_alive)
+        expected = [float(n) for n in (replayed.cost, *replayed.range)]
+        assert [option.cost, *option.range] == pytest.approx(expected), option.policy
+
+
+def test_short_prompts_sent_together_do_not_add_up_to_the_minimum():
+    rows = [{"time": START + i // 4, "model": "claude-sonnet-4-6", "uncached_input": 600} for i in range(400)]
+    assert [option.cost for option in advise(rows).options] == pytest.approx([400 * 600 * 3 / 1e6] * 5)
+
+
 def test_advice_on_plain_cases():
     assert "Keep what you have" in advise([call(20 * i, 9000 * (i > 0), 9000 * (i == 0)) for i in range(9)]).verdict()
     assert advise([call(9999 * i, 0, 9000, thread=str(i)) for i in range(9)]).overall.advised.policy == "no cache"
