@@ -20,6 +20,7 @@ _DEFAULTS: dict[str, Any] = {
     "key": np.uint64(0),
     "slot": np.uint64(0),
     "origin": np.uint64(0),
+    "export": np.uint64(0),
     "caveats": np.int32(0),
 }
 _DENSE_KEYS = 2**22
@@ -126,6 +127,13 @@ def group_rows(*columns: Array) -> tuple[Array, Array]:
             key += codes
             size *= count
     return _compacted(key, size)
+
+
+def rows_by(values: Array, among: Array) -> dict[int, Array]:
+    """The positions that hold each whole number, among the rows of a mask."""
+    rows = np.flatnonzero(among)[np.argsort(values[among], kind="stable")]
+    distinct, starts = np.unique(values[rows], return_index=True)
+    return dict(zip(distinct.tolist(), np.split(rows, starts[1:]), strict=False))
 
 
 def _compacted(key: Array, size: int) -> tuple[Array, Array]:

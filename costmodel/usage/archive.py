@@ -16,6 +16,7 @@ from costmodel.errors import InputError
 from costmodel.files import PathLike, replacing
 from costmodel.units import plural
 from costmodel.usage.duplicates import without_duplicates
+from costmodel.usage.overlaps import note_accounts
 from costmodel.usage.request import Findings, Reading, Wanted
 from costmodel.usage.revisions import CHOICES, settled
 from costmodel.usage.sources import no_usage
@@ -32,6 +33,7 @@ class Collected(Shown):
     files_read: int
     files_unchanged: int
     problems: tuple[str, ...]
+    assumptions: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -41,7 +43,7 @@ class Collected(Shown):
         change = f"Added {count} to" if self.added >= 0 else f"Removed {count} from"
         summary = f"{change} {self.archive}, which now holds {self.requests:,}."
         files = f"Read {plural(self.files_read, 'file')} and skipped {self.files_unchanged:,} unchanged."
-        return [f"{summary} {files}", Notes("Not read", self.problems)]
+        return [f"{summary} {files}", Notes("Not read", self.problems), Notes("Assumptions", self.assumptions)]
 
 
 def collect(
@@ -73,12 +75,15 @@ def _collect(paths: Sequence[PathLike], target: Path, edited: str | None, readin
     listed: dict[str, list[Any]] = {}
     read: list[str] = []
     for path in paths:
-        files = [file for file in files_under(Path(path).expanduser().resolve()) if file != str(target)]
+        top = Path(path).expanduser().resolve()
+        files = [file for file in files_under(top) if file != str(target)]
         now = {file: _stamp(file, wanted) for file in files if file not in listed}
-        changed = {file: stamp[0] for file, stamp in now.items() if facts["files"].get(_name(file)) != stamp}
+        seen = {file: facts["files"].get(_name(file)) for file in files}
+        again = str(top) if edited else None  # a file that is named beside a choice is read even if unchanged
+        changed = {file: stamp[0] for file, stamp in now.items() if seen[file] != stamp or file == again}
         own = Findings()
         new = list(read_all(changed, wanted, own, reading.get("workers"), reading.get("progress")))
-        if not new and len(changed) == len(files):
+        if not new and len(changed) == len(files) and not any(seen.values()):
             raise no_usage(str(path), own)
         findings.absorb(own)
         tables += [table.with_labels(thread=table.label(thread)) if thread else table for table in new]
@@ -86,14 +91,17 @@ def _collect(paths: Sequence[PathLike], target: Path, edited: str | None, readin
         read += changed
     before = facts["requests"]
     if read:
-        table, disputed = settled(concatenate(_archived(target) + tables), listed, edited)
+        whole = set(read) - findings.failed
+        table, disputed = settled(concatenate(_archived(target) + tables), whole, listed.keys() - whole, edited)
+        table = without_duplicates(table)
+        note_accounts(table, findings)
         unsettled = findings.failed | disputed.keys()
         facts["files"] |= {_name(file): listed[file] for file in read if file not in unsettled}
         facts["requests"] = _write(target, table, facts)
         if disputed:
             raise InputError(_undecided(list(disputed.values()), len(read)))
-    added, problems = facts["requests"] - before, tuple(findings.problem_lines())
-    return Collected(str(target), added, facts["requests"], len(read), len(listed) - len(read), problems)
+    counts = facts["requests"] - before, facts["requests"], len(read), len(listed) - len(read)
+    return Collected(str(target), *counts, tuple(findings.problem_lines()), tuple(findings.note_lines()))
 
 
 def _undecided(reasons: list[str], files_read: int) -> str:
@@ -140,7 +148,6 @@ def _write(target: Path, table: Table, facts: dict[str, Any]) -> int:
 
     from costmodel.usage.tables.arrow import ARCHIVE_KEY, to_arrow
 
-    table = without_duplicates(table)
     table = table.take(np.argsort(table.number("time"), kind="stable"))
     requests = int(table.number("requests").sum())
     stored = to_arrow(table).replace_schema_metadata({ARCHIVE_KEY: json.dumps(facts | {"requests": requests})})

@@ -33,7 +33,7 @@ def read_usage(source: Any, **reading: Unpack[Reading]) -> "pd.DataFrame":
     usage = load(source, **reading)
     frame = to_arrow(usage.table).to_pandas().sort_values("time", kind="stable", ignore_index=True)
     # Rows are distinct by now. A caller who repeats them to model more traffic means it.
-    frame = frame.drop(columns=["_key", "_slot", "_origin"], errors="ignore")
+    frame = frame.drop(columns=["_key", "_slot", "_origin", "_export"], errors="ignore")
     frame.attrs = {"problems": usage.findings.problem_lines(), "notes": usage.findings.note_lines()}
     return frame
 

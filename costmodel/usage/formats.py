@@ -110,7 +110,7 @@ def read_files(paths: Sequence[str], wanted: Wanted) -> tuple[list[Table], Findi
     for path in paths:
         own = Rows() if wanted.identify else rows
         found = list(read_file(path, own, wanted, findings))
-        tables += [identified(found, own.tables(), path)] if wanted.identify else found
+        tables += [identified(concatenate(found + own.tables()), path)] if wanted.identify else found
     keyed = concatenate(rows.tables())
     return [table for table in (*tables, keyed) if table.size], findings
 

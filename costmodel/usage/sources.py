@@ -13,6 +13,7 @@ from costmodel.usage.duplicates import without_duplicates
 from costmodel.usage.formats import reporting
 from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.logs.rows import Rows
+from costmodel.usage.overlaps import note_accounts
 from costmodel.usage.request import Findings, Reading, Wanted
 from costmodel.usage.revisions import settled
 from costmodel.usage.streams import files_under
@@ -79,6 +80,7 @@ def _distinct_tables(source: Any, wanted: Wanted, findings: Findings, reading: R
         distinct_rows = without_duplicates(table)
         repeats = int(np.count_nonzero(table.number("span")) - np.count_nonzero(distinct_rows.number("span")))
         findings.notes["Exports overlap in {rows}. Each period is counted once, from its fullest copy."] += repeats
+        note_accounts(distinct_rows, findings)
         yield distinct_rows
     if not found:
         raise no_usage("The input", findings)

@@ -45,6 +45,8 @@ EDITS = {
     "the model": (dated(1, 2, 4), dated(1, 2, 4).replace("gpt-5", "gpt-5.4"), 7, 14),
     "seconds dropped": (dated(1, 2, 4), dated(1, 2, 4).replace(":30,", ","), 7, 14),
     "a moving window, retagged": (dated(1, 2, 4), dated(2, 4, 8, tag="ops"), 15, 21),
+    "a moving window, seconds dropped": (dated(1, 2, 4), dated(2, 4, 8).replace(":30,", ","), 15, 21),
+    "the first time": (dated(1, 2, 4), dated(1, 2, 4).replace("01 10:00", "01 10:05"), 7, 8),
     "a finished period of an export": (export(1, 2, 4), export(1, 64, 4), 69, 71),
     "an undated count": (undated(1, 2, 4), undated(1, 64, 4), 69, 76),
 }
@@ -68,10 +70,82 @@ def test_an_edited_file_is_never_counted_twice_unasked(write, archive, edit, cho
     assert collect(write(name, later + "\n"), archive).added == 0
 
 
-def test_times_moved_to_another_zone_replace_every_row(write, archive):
+@pytest.mark.parametrize("change", [(" 10:", " 18:"), (":30,", ":30+08:00,"), ("2026-09", "2026-11")])
+@pytest.mark.parametrize("rows", [(1, 2, 4), (1, 2)])
+def test_the_same_counts_at_other_times_are_the_same_calls(write, archive, change, rows):
+    collect(write("a.csv", dated(*rows)), archive)
+    with pytest.raises(InputError, match="has been edited"):
+        collect(file := write("a.csv", dated(*rows).replace(*change)), archive)
+    collect(file, archive, edited="replace")
+    assert output(archive) == sum(rows)
+
+
+def test_a_deleted_row_stays_until_it_is_replaced(write, archive):
     collect(write("a.csv", dated(1, 2, 4)), archive)
-    collect(write("a.csv", dated(1, 2, 4).replace(" 10:", " 18:")), archive, edited="replace")
-    assert output(archive) == 7
+    assert collect(file := write("a.csv", dated(1, 4)), archive).added == 0
+    assert "Removed 1 request" in str(collect(file, archive, edited="replace"))
+    assert output(archive) == 5
+
+
+@pytest.mark.parametrize("collected_between", [True, False])
+def test_a_backup_does_not_hide_an_edit(write, archive, collected_between):
+    collect(logs := write("logs/a.csv", dated(1, 2, 4)).parent, archive)
+    write("logs/a copy.csv", dated(1, 2, 4))
+    if collected_between:
+        collect(logs, archive)
+    write("logs/a.csv", dated(1, 2, 4).replace(",2\n", ",64\n"))
+    with pytest.raises(InputError, match=r"a\.csv"):
+        collect(logs, archive)
+    collect(logs, archive, edited="replace")
+    assert output(archive) == 69
+
+
+@pytest.mark.parametrize("rest", [(), (8,)])
+@pytest.mark.parametrize("rows", [dated, undated])
+def test_a_rotated_log(write, archive, rows, rest):
+    collect(log := write("a.csv", rows(1, 2, 4)), archive)
+    collect([write("a.1.csv", rows(1, 2, 4)), write(log.name, rows(*rest))], archive)
+    assert output(archive) == 7 + sum(rest)
+
+
+def test_a_rotated_log_that_starts_as_it_did_before(write, archive):
+    collect(write("a.csv", undated(1, 2, 4)), archive)
+    collect([write("a.1.csv", undated(1, 2, 4)), write("a.csv", undated(1, 8))], archive, edited="replace")
+    assert output(archive) == 16
+
+
+@pytest.mark.parametrize("names", ["aa", "ab", "ba"])
+def test_usage_that_reached_an_export_late_counts_once(write, archive, names):
+    downloads = [export(1, 2, 4, 8), export(1, 2, 64, 16, 32)][:: -1 if names == "ba" else 1]
+    for name, text in zip(names, downloads, strict=True):
+        collect(write(f"{name}.csv", text), archive)
+    assert output(archive) == output([write(f"{n}.csv", text) for n, text in enumerate(downloads)]) == 115
+
+
+def test_a_row_that_unrelated_files_both_hold_counts_in_each(write, archive):
+    def server(*outputs):
+        return table(*(f"2026-09-01,gpt-5,{count}" for count in outputs))
+
+    for total, name, rows in [(7, "a", (1, 2, 4)), (32, "b", (1, 8, 16)), (96, "b", (1, 8, 16, 64))]:
+        collect(write(f"logs/{name}.csv", server(*rows)).parent, archive)
+        assert output(archive) == output(archive.with_name("logs")) == total
+    archive.with_name("logs").joinpath("b.csv").rename(renamed := archive.with_name("c.csv"))
+    assert collect(renamed, archive).added == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_downloads_from_several_accounts_count_each_day_once(write, archive, seed):
+    chance, latest, every = random.Random(seed), {}, []
+    days = {account: chance.sample(range(100, 10**6), 12) for account in "abc"[: 1 + seed % 3]}
+    for number in range(8):
+        account = chance.choice(list(days))
+        done = len(latest[account]) - chance.randint(0, 1) if account in latest else 1
+        latest[account] = [*days[account][:done], days[account][done] * (number + 1) // 9]
+        every.append(write(f"{number}.csv", export(*latest[account])))
+        name = f"{account}{number if seed % 2 else ''}.csv"
+        collect(write(f"logs/{name}", export(*latest[account])).parent, archive)
+        assert output(archive) == output(every) == sum(map(sum, latest.values()))
+    assert any("different accounts" in note for note in bill(every).assumptions) == (len(latest) > 1)
 
 
 def test_a_moved_folder_of_undated_files(write, archive, tmp_path):
@@ -91,7 +165,25 @@ UNDISPUTED = {
     "sorted": ([dated(1, 2, 4), dated(4, 1, 8, 2)], 15),
     "a moving window": ([dated(1, 2, 4), dated(2, 4, 8), dated(8, 16)], 31),
     "a later period, then an earlier": ([dated(4, 8), dated(16, 32), dated(1, 2)], 63),
-    "a row deleted, then grown": ([dated(1, 2, 4), dated(1, 4), dated(1, 4, 8)], 15),
+    "a row deleted, then restored": ([dated(1, 2, 4), dated(1, 4), dated(1, 2, 4, 8)], 15),
+    "rotated in the middle of a minute": (
+        [dated(1, 2, 4), dated(8, 16, 32).replace("09-04 10:00:30", "09-03 10:00:22")],
+        63,
+    ),
+    "a window cut within a minute, then within a second": (
+        [
+            table(*(f"2026-09-01 10:00:{second},gpt-5,{count}" for second, count in window))
+            for rows in [[(10, 1), (20, 2), (20, 4), (30, 8), (40, 16), (50, 32)]]
+            for window in (rows[:4], rows[1:5], rows[2:])
+        ],
+        63,
+    ),
+    "one routine call a week": ([dated(1), dated(1).replace("09-01", "09-08")], 2),
+    "an export's last period corrected": ([export(1, 64), export(1, 2)], 3),
+    "tags named like the archive's own columns": (
+        [dated(*rows, tag="a,b,c").replace("team", "key,origin,export") for rows in ((1, 2), (1, 2, 4))],
+        7,
+    ),
     "undated and grown": ([undated(1, 1), undated(1, 1, 1, 2)], 5),
     "undated and read half-written": ([undated(1, 2, 4), undated(1), undated(1, 2, 4, 8)], 15),
     "an export's last period filled": ([export(1, 2), export(1, 4, 8), export(1, 4, 16)], 21),
@@ -111,6 +203,28 @@ def test_a_row_with_an_id_takes_its_correction(write, archive):
     for count in (50, 5):
         collect(write("a.csv", table(f"gen-1,2026-09-01 10:00,openai/gpt-5,10,0,{count}", header=header)), archive)
     assert output(archive) == 5
+
+
+def test_a_logged_response_with_an_id_can_be_corrected_and_retagged(write, archive):
+    def logged(team, prompt):
+        usage = {"prompt_tokens": prompt, "completion_tokens": 1}
+        return [{"team": team, "response": {"id": "c1", "created": 1_789_000_000, "model": "gpt-5", "usage": usage}}]
+
+    collect(write("a.jsonl", logged("a", 20)), archive)
+    collect(write("a.jsonl", logged("b", 20)), archive)
+    assert [(group.keys["team"], group.requests) for group in bill(archive, "team").groups] == [("b", 1)]
+    with pytest.raises(InputError, match="has been edited"):
+        collect(file := write("a.jsonl", logged("b", 25)), archive)
+    collect(file, archive, edited="replace")
+    assert bill(archive).input_tokens == 25
+
+
+def test_two_logs_of_the_same_calls_are_matched_by_id(write, archive):
+    for name, counts in {"app": (1, 2, 4, 16), "gateway": (1, 4, 8, 16)}.items():
+        usages = ({"prompt_tokens": 1, "completion_tokens": count} for count in counts)
+        calls = [{"id": str(usage), "created": 1_789_000_000, "model": "gpt-5", "usage": usage} for usage in usages]
+        collect(write(f"{name}.jsonl", calls), archive)
+    assert output(archive) == 31
 
 
 def test_a_corrected_mapping_replaces_the_wrong_one(write, archive):

@@ -6,13 +6,14 @@ from typing import Any
 
 import msgspec
 
-from costmodel.billing.table import Table
+from costmodel.billing.table import Table, concatenate
 from costmodel.usage.logs import codex, reports, telemetry
 from costmodel.usage.logs.claude_code import USER_ROW, Row, Transcript
 from costmodel.usage.logs.layouts import layout_of
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
 from costmodel.usage.logs.responses import Record, Responses, find_usage, nested_usage
 from costmodel.usage.logs.rows import Rows
+from costmodel.usage.overlaps import as_one_export
 from costmodel.usage.request import Findings, Wanted
 from costmodel.usage.tables.layouts import is_own_record
 from costmodel.usage.tables.reader import table_of
@@ -129,22 +130,24 @@ class LogReader:
             return False  # the general reader either copes, or names the bad field
 
     def finish(self) -> list[Table]:
-        """Close what spans records. Return the records that were rows of a plain table, as one."""
+        """Close what spans records. Return a usage report, and the records that were rows of a plain table."""
         refused = self._transcript.finish(self._rows)
         for reason in self._responses.finish():
             self._findings.problem(f"{self._name}, a stream: {reason}.")
         starts = [str(bucket.get("starting_at") or bucket.get("start_time")) for _, bucket in self._buckets]
         last = max((start for start, (_, b) in zip(starts, self._buckets, strict=True) if b["results"]), default="")
+        report = Rows()
         for (number, bucket), start in zip(self._buckets, starts, strict=True):
             try:
-                reports.add_bucket(bucket, self._rows, start == last)
+                reports.add_bucket(bucket, report, start == last)
             except ValueError as error:
                 refused.append((number, str(error)))
         for number, reason in dict.fromkeys(refused):
             self._refuse(number, reason)
-        if not self._flat:
-            return []
-        return [table_of(sheet_of_records(self._name, self._flat), self._wanted, self._findings)]
+        tables = [as_one_export(concatenate(report.tables()))] if report.tables() else []
+        if self._flat:
+            tables.append(table_of(sheet_of_records(self._name, self._flat), self._wanted, self._findings))
+        return tables
 
     def _refuse(self, number: int, reason: str) -> None:
         self._findings.problem(f"{self._name}, {self._unit} {number}: {reason}.")

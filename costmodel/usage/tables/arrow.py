@@ -118,8 +118,8 @@ def to_arrow(table: Table) -> pa.Table:
     columns |= {name: _dictionary(column) for name, column in table.labels.items()}
     hidden = {ours: theirs for theirs, ours in RECORDED.items()}
     for name, values in table.numbers.items():
-        if name not in columns:
-            columns[hidden.get(name, name)] = _timestamps(values) if name in TIMES else pa.array(values)
+        if (stored := hidden.get(name, name)) not in columns:
+            columns[stored] = _timestamps(values) if name in TIMES else pa.array(values)
     return pa.table(columns)
 
 

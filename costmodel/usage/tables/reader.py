@@ -14,6 +14,7 @@ from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED, UNSPLIT_W
 from costmodel.errors import InputError
 from costmodel.units import HOUR, MINUTE
 from costmodel.usage.identities import content_hashes, hashes
+from costmodel.usage.overlaps import as_one_export
 from costmodel.usage.privacy import holds_text
 from costmodel.usage.request import GATEWAY_ANSWERS, Findings, Wanted
 from costmodel.usage.tables.cells import Cells
@@ -21,7 +22,7 @@ from costmodel.usage.tables.deepseek import spread_types
 from costmodel.usage.tables.layouts import ALL_WRITES, MONEY, WITH_CACHE, is_count, layout_for, roles
 from costmodel.usage.tables.sheets import NoHeaderError, Sheet
 
-RECORDED = {"_span": "span", "_caveats": "caveats", "_key": "key", "_slot": "slot", "_origin": "origin"}
+RECORDED = {f"_{name}": name for name in ("span", "caveats", "key", "slot", "origin", "export")}
 """Columns that an archive or `read_usage` adds, and their names in the engine."""
 _LONGEST_PROMPT = 2**21
 _SUM_OF_UNKNOWN_CALLS = (Caveat.SUMMED | Caveat.NO_REQUEST_COUNT).value
@@ -71,7 +72,7 @@ def table_of(sheet: Sheet, wanted: Wanted, findings: Findings, header: Collectio
     table = Table(len(sheet.lines), numbers, {n: cells.labels(source[n]) for n in source if n not in typed})
     table = spread_types(table, cells, findings) if "price" in special else _disjoint(table, cells)
     if layout.period:
-        table = _as_export(table, cells.bad)
+        table = as_one_export(_with_periods(table, cells.bad))
     elif "id" in special:
         ids = cells.labels(source["id"])
         keys = (
@@ -161,7 +162,7 @@ def _disjoint(table: Table, cells: Cells) -> Table:
     return table.with_numbers(caveats=(table.number("caveats") | flags).astype(np.int32)) if np.any(flags) else table
 
 
-def _as_export(table: Table, bad: Array) -> Table:
+def _with_periods(table: Table, bad: Array) -> Table:
     """Exports overlap, so their rows need identities, and the last period may have been unfinished."""
     flags = Caveat.SUMMED.value if "type" in table.labels or "requests" not in table.numbers else 0
     flags |= 0 if "requests" in table.numbers else Caveat.NO_REQUEST_COUNT.value
