@@ -17,7 +17,7 @@ class Caveat(IntFlag):
     CROSSES_PRICES = 1024
     SUMMED = 2048
     PROVISIONAL = 4096
-    """Another file may hold the same usage: see `usage.duplicates`."""
+    """Another file may hold the same usage: see `usage.overlaps` and `usage.duplicates`."""
     HIDDEN_OUTPUT = 16384
     COMPACTED = 8192
     """The log shows a compaction just before this call."""

@@ -58,10 +58,10 @@ def settled(
             continue  # two logs that overlap, and whose ids show where
         if count := join.settle(pair):
             file = files.at(pair.now[0])
-            cause = "has been edited since it was" if pair.same_path else "looks like a moved or edited copy of a file"
+            cause = "has been edited since it" if pair.same_path else "looks like a moved or edited copy of a file that"
             refused[file] = (
-                f"{file} {cause} collected, so its calls might count twice, and it is left out. Run `collect` with "
-                f"--edited replace if it takes the place of {plural(count, 'row')} in the archive, "
+                f"{file} {cause} was collected, so its calls might count twice, and it is left out. Run `collect` "
+                f"with --edited replace if it takes the place of {plural(count, 'row')} in the archive, "
                 "or with --edited add if it holds other calls."
             )
     return join.result(), refused

@@ -101,6 +101,7 @@ def test_a_foreign_damaged_or_newer_file_is_left_alone(write, archive):
 def test_an_archive_of_format_1_still_opens(write, archive):
     archive.write_bytes(Path(__file__).with_name("archive_v1.parquet").read_bytes())
     assert collect(write("a.jsonl", [reply("one", 2), reply("two", 3)]), archive).added == 1
+    assert collect(write("a.csv", CLEAN), archive).added == 0
     assert bill(archive).tokens == {"uncached_input": 1259, "cache_read": 1_020_000, "output": 42}
 
 
