@@ -69,3 +69,8 @@ def page(browser):
     context = browser.new_context(viewport={"width": 1366, "height": 768})
     yield context.new_page()
     context.close()
+
+
+@pytest.fixture
+def archive(tmp_path):
+    return tmp_path / "calls.parquet"

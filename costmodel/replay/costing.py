@@ -122,11 +122,12 @@ def model_costs(
         calls = traffic.calls
         rates, card_keys = _rates(table.take(calls.row), traffic, tariff)
         if rates:
-            whole = Priced(calls, cell[calls.row], rates)
+            brief = whole = Priced(calls, cell[calls.row], rates)
             # Where caching was off, each prompt must pass the minimum by itself, so none can be summed.
-            few, picked = condensed(calls, -np.inf if traffic.switched_on else quiet_gap, whole.cell, *card_keys)
+            if not traffic.switched_on:
+                few, picked = condensed(calls, quiet_gap, whole.cell, *card_keys)
+                brief = Priced(few, whole.cell[picked], _taken(rates, picked))
             recorded = np.bincount(whole.cell, inputs[calls.row], cells)
-            brief = Priced(few, whole.cell[picked], _taken(rates, picked))
             found.append(ModelCosts(traffic, odds_of(traffic, break_rate), cells, whole, brief, recorded))
     return found, np.bincount(cell, inputs + others, cells)
 

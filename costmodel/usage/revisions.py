@@ -23,14 +23,16 @@ def identified(table: Table, file: str) -> Table:
     if "origin" in table.numbers or not table.size:  # an archive has them already
         return table
     key, undated = table.number("key"), np.isnan(table.number("time"))
-    # Without a time, equal rows in two files are likelier two calls than one.
-    named = table.with_labels(_origin=Labels(undated.astype(np.int32), ["", os.path.realpath(file)]))
-    content = content_hashes(named, ("time", "requests", *table.billables()), named.labels)
+    anonymous = key == 0
+    if anonymous.any():
+        # Without a time, equal rows in two files are likelier two calls than one.
+        named = table.with_labels(_origin=Labels(undated.astype(np.int32), ["", os.path.realpath(file)]))
+        key = np.where(anonymous, content_hashes(named, ("time", "requests", *table.billables()), named.labels), key)
     # Agents copy calls from file to file, and a stream's opening is not its last word. Their ids alone decide.
     by_agent = (agent := table.label("agent")).lookup(map(bool, agent.values))
     partial = (table.number("caveats") & Caveat.PARTIAL_OUTPUT.value) > 0
-    editable = (key == 0) | ~(undated | by_agent | partial)
-    numbers = {"key": np.where(key, key, content), "origin": editable * _origins([file]), _ANONYMOUS: key == 0}
+    editable = anonymous | ~(undated | by_agent | partial)
+    numbers = {"key": key, "origin": editable * _origins([file]), _ANONYMOUS: anonymous}
     return table.with_numbers(**numbers).with_labels(**{_FILE: Labels.constant(file, table.size)})
 
 
@@ -47,13 +49,16 @@ def settled(
     files, anonymous = labels.pop(_FILE), numbers.pop(_ANONYMOUS) > 0
     table, editable = Table(table.size, numbers, labels), numbers["origin"] != 0
     just_read = files.lookup(map(bool, files.values))
-    if not (editable & just_read).any():
+    old, new = editable & ~just_read, editable & just_read
+    if not new.any():
         return table, {}
     key = coincidences_apart(table, anonymous)
     table = table.with_numbers(key=key, origin=numbers["origin"].copy())
-    join = _Join(table, editable & ~just_read, editable & just_read, read, choice)
+    if not old.any():
+        return table, {}
+    join = _Join(table, old, new, read, choice)
     refused, has_id = {}, ~anonymous & ~periods(table)
-    for pair in list(versions(table, join.old, join.new, np.isin(numbers["origin"], _origins(unread)))):
+    for pair in list(versions(table, old, new, np.isin(numbers["origin"], _origins(unread)))):
         if not pair.same_path and has_id[pair.now].all() and np.isin(key[pair.now], key[pair.before]).any():
             continue  # two logs that overlap, and whose ids show where
         if count := join.settle(pair):
@@ -71,12 +76,12 @@ class _Join:
     """Which rows stay. It changes the table's keys and origins in place."""
 
     def __init__(self, table: Table, old: Array, new: Array, read: Collection[str], choice: str | None) -> None:
-        self.old, self.new, self._choice = old, new, choice
+        self._old, self._new, self._choice = old, new, choice
         self._key, self._origin = table.numbers["key"], table.numbers["origin"]
         self._table, self._slot = table, table.number("slot")
         self._undated, self._unfinished = np.isnan(table.number("time")), periods(table) & provisional(table)
         self._rotatable = self._undated & np.isin(self._origin, _origins(read))
-        self._in_files, self._archived = (np.isin(self._key, self._key[rows]) for rows in (new, old))
+        self._in_files = np.isin(self._key, self._key[new])
         exports = without_duplicates(table.take(periods(table)))
         self._lesser = periods(table) & ~np.isin(self._key, exports.number("key"))
         self._keep, self._replaced = np.ones(table.size, bool), np.zeros(table.size, bool)
@@ -90,14 +95,14 @@ class _Join:
         # Copies of an export's period settle themselves, unless one file has been corrected downwards.
         rivals = before if pair.same_path else np.r_[before, now]
         lesser = rivals[self._lesser[rivals]]
-        fresh = now[~self._archived[now]]
-        lost, changed = self._losses(pair, before[~np.isin(self._slot[before], self._slot[lesser])], fresh)
-        disputed = not self._unfinished[changed].all() and (fresh.size or (self._choice and pair.same_path))
+        lost, changed = self._losses(pair, before[~np.isin(self._slot[before], self._slot[lesser])])
+        disputed = not self._unfinished[changed].all() and (pair.fresh.size or (self._choice and pair.same_path))
         if disputed and self._choice is None:
             self._keep[now] = False
             return len(changed)
         if disputed and self._choice == "add":
-            self._retire(np.union1d(lost, before[self._undated[before]]) if pair.same_path else lost[:0])
+            if pair.same_path:
+                self._retire(np.union1d(lost, before[self._undated[before]]))
             return 0
         self._keep[lesser] = False
         if disputed:
@@ -109,15 +114,15 @@ class _Join:
 
     def result(self) -> Table:
         """What a file holds now stands in for its archived copy. What was replaced goes from its backups too."""
-        copied = self.old & np.isin(self._key, self._key[self.new & self._keep])
+        copied = self._old & np.isin(self._key, self._key[self._new & self._keep])
         replaced = np.isin(self._key, self._key[self._replaced])
         return self._table.take(self._keep & ~copied & ~replaced)
 
-    def _losses(self, pair: Versions, before: Array, fresh: Array) -> tuple[Array, Array]:
+    def _losses(self, pair: Versions, before: Array) -> tuple[Array, Array]:
         """The rows that the file no longer has, and those of them that were edited or deleted."""
         lost = before[~np.isin(self._key[before], self._key[pair.now])]
         lost = lost if pair.alike else lost[~self._in_files[lost]]
-        changed = lost[outdated(*map(self._table.take, (lost, pair.now, fresh)))] if lost.size else lost
+        changed = lost[outdated(*map(self._table.take, (lost, pair.now, pair.fresh)))] if lost.size else lost
         # A new log may overlap the last moments of the old one.
         brushes = not pair.alike and 2 * len(changed) <= min(len(pair.before), len(pair.now))
         return lost, changed[:0] if brushes else changed

@@ -21,6 +21,8 @@ class Versions:
 
     before: Array
     now: Array
+    fresh: Array
+    """The rows of `now` that the archive lacks."""
     same_path: bool
     shared: int
     alike: bool
@@ -57,7 +59,7 @@ def versions(table: Table, old: Array, new: Array, unread: Array) -> Iterator[Ve
         before, now, count = earlier[was], current[is_now], shared[was, is_now]
         alike = _mostly(count, time[before], time[now]) and not (count == 1 and unread[before[0]])
         if alike or was == is_now:
-            yield Versions(before, now, was == is_now, count, alike)
+            yield Versions(before, now, now[~known[now]], was == is_now, count, alike)
 
 
 def outdated(lost: Table, now: Table, fresh: Table) -> Array:
@@ -70,7 +72,8 @@ def outdated(lost: Table, now: Table, fresh: Table) -> Array:
     inside = ~(cut_off | (time >= end))
     order = np.argsort(~inside, kind="stable")
     was, is_now = _matched(lost.take(order), fresh, by_minute=False)
-    was, is_now = order[was][~inside[order[was]]], is_now[~inside[order[was]]]
+    outside = ~inside[order[was]]
+    was, is_now = order[was[outside]], is_now[outside]
     # The same counts at other times are the same calls, unless they are one routine call on another day.
     varied = len(np.unique((lost.input_tokens() + lost.number(OUTPUT))[was])) > 1
     if 2 * was.size > (~inside).sum() and (varied or np.all(np.abs(time[was] - fresh.number("time")[is_now]) < DAY)):

@@ -22,11 +22,6 @@ def reply(name, output):
     return {"type": "assistant", "timestamp": "2026-09-15T12:00:00Z", "sessionId": "s", "message": message}
 
 
-@pytest.fixture
-def archive(tmp_path):
-    return tmp_path / "calls.parquet"
-
-
 def test_an_archive_gives_the_same_answers_as_its_logs(tmp_path, archive):
     write_transcripts(logs := tmp_path / "logs", 3, seed=1)
     first, again = collect(logs, archive), collect(logs, archive)

@@ -27,11 +27,6 @@ def export(*outputs):
     return table(*(f"{start},{start + 86_400},gpt-5,3,100,0,{count}" for start, count in days), header=header)
 
 
-@pytest.fixture
-def archive(tmp_path):
-    return tmp_path / "calls.parquet"
-
-
 def output(source):
     return bill(source).tokens["output"]
 
