@@ -1,12 +1,8 @@
 """Each feature from Python and from the command line, on a small and a large input."""
 
 import functools
-import json
 from pathlib import Path
 from typing import Any
-
-import pyarrow.csv
-import pyarrow.parquet as pq
 
 import costmodel
 from benchmarks import inputs
@@ -41,8 +37,8 @@ def run(scratch: Path) -> None:
     }
     for name, (function, options) in jobs.items():
         _both(f"`{name}`: 5,000 and 1M calls", name.split()[0], function, [([log], options) for log in logs])
-    for kind, convert in (("csv", _as_csv), ("jsonl", _as_responses)):
-        files = [inputs.kept(log.with_suffix(f".{kind}"), functools.partial(convert, log)) for log in logs]
+    for kind, make in (("csv", inputs.agent_csv), ("jsonl", inputs.responses)):
+        files = [make(scratch, count) for count in (5000, 10**6)]
         _both(f"`bill` of the same as .{kind}", "bill", costmodel.bill, [([file], {}) for file in files])
     files = [inputs.requests(scratch, megabytes) for megabytes in (1, 100)]
     for name, function in (
@@ -62,20 +58,3 @@ def _both(label: str, command: str, function: Any, cases: list[tuple[list[Any], 
             *processes(ours(command, *given, *flags), runs=runs),
         ]
     row(label, *cells)
-
-
-def _as_csv(log: Path, path: Path) -> None:
-    pyarrow.csv.write_csv(pq.read_table(log), path)
-
-
-def _as_responses(log: Path, path: Path) -> None:
-    with path.open("w") as file:
-        for number, r in enumerate(pq.read_table(log).to_pylist()):
-            usage = {"prompt_tokens": r["cache_read"] + r["cache_write_5m"], "completion_tokens": r["output"]}
-            usage["prompt_tokens_details"] = {"cached_tokens": r["cache_read"]}
-            file.write(
-                json.dumps(
-                    {"id": f"c{number}", "created": int(r["time"].timestamp()), "model": "gpt-5", "usage": usage}
-                )
-                + "\n"
-            )

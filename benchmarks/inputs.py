@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
 from benchmarks.transcripts import write_transcripts
@@ -70,6 +71,24 @@ def agent_calls(count: int) -> pa.Table:
 
 def agent_log(scratch: Path, count: int) -> Path:
     return kept(scratch / f"agent-{count}.parquet", lambda path: pq.write_table(agent_calls(count), path))
+
+
+def agent_csv(scratch: Path, count: int) -> Path:
+    return kept(scratch / f"agent-{count}.csv", lambda path: pyarrow.csv.write_csv(agent_calls(count), path))
+
+
+def responses(scratch: Path, count: int) -> Path:
+    """The same calls as OpenAI's chat responses, one a line."""
+
+    def make(path: Path) -> None:
+        with path.open("w") as file:
+            for number, r in enumerate(r for batch in agent_calls(count).to_batches(10**5) for r in batch.to_pylist()):
+                usage = {"prompt_tokens": r["cache_read"] + r["cache_write_5m"], "completion_tokens": r["output"]}
+                usage["prompt_tokens_details"] = {"cached_tokens": r["cache_read"]}
+                record = {"id": f"c{number}", "created": int(r["time"].timestamp()), "model": "gpt-5", "usage": usage}
+                file.write(json.dumps(record) + "\n")
+
+    return kept(scratch / f"agent-{count}.jsonl", make)
 
 
 def requests(scratch: Path, megabytes: int) -> Path:

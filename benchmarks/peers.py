@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from benchmarks.timing import BIN, Timing, call, header, ours, processes, row
 def run(scratch: Path) -> None:
     header("Job", "Ours", "Peer", "Ratio", "Target")
     _against_genai_prices(scratch)
+    _against_duckdb(scratch)
     folder, home, archive = inputs.transcripts(scratch, 2000), scratch / "home", scratch / "archive.parquet"
     home.mkdir(exist_ok=True)
     env = {"HOME": str(home), "XDG_CONFIG_HOME": str(home), "CLAUDE_CONFIG_DIR": str(folder), "PATH": os.defpath}
@@ -40,6 +42,30 @@ def run(scratch: Path) -> None:
 
 def _versus(job: str, own: Timing, name: str, peer: Timing, target: float) -> None:
     row(job, own, f"{name}: {peer}", f"{peer.seconds / own.seconds:.1f}x", f"{target}x")
+
+
+def _against_duckdb(scratch: Path) -> None:
+    """DuckDB only sums the counts by model and day. It neither checks nor prices them, and does not match ids."""
+    jobs = {
+        "CSV": (
+            inputs.agent_csv,
+            2,
+            "time::date, sum(uncached_input), sum(cache_read), sum(cache_write_5m), sum(output)",
+        ),
+        "JSON Lines": (
+            inputs.responses,
+            3,
+            "created // 86400, sum(usage.prompt_tokens), sum(usage.prompt_tokens_details.cached_tokens), "
+            "sum(usage.completion_tokens)",
+        ),
+    }
+    for name, (make, within, sums) in jobs.items():
+        file = make(scratch, 10**6)
+        query = f"select model, {sums} from '{file}' group by all"
+        other = [sys.executable, "-c", "import duckdb, sys; print(duckdb.sql(sys.argv[1]).fetchall())", query]
+        own, peer = processes(ours("bill --by model,day --json", file), other, runs=7)
+        ratio = f"{own.seconds / peer.seconds:.1f}x its time"
+        row(f"`bill` of 1M calls as {name}", own, f"DuckDB: {peer}", ratio, f"within {within}x")
 
 
 def _ccusage(scratch: Path) -> Path:

@@ -22,6 +22,12 @@ def run(scratch: Path) -> None:
     }
     for job, more in jobs.items():
         row(f"`{job}`, 10M Parquet rows", *processes(*(ours(job, log, *more) for log in logs), runs=1))
+    for name, make in (("CSV", inputs.agent_csv), ("JSON Lines", inputs.responses)):
+        texts = [make(scratch, count) for count in (10**6, 10**7)]
+        row(
+            f"`bill --by model,day`, 1M calls as {name}",
+            *processes(*(ours("bill --by model,day", t) for t in texts), runs=1),
+        )
     frames = [costmodel.read_usage(inputs.agent_log(scratch, count)) for count in (10**6, 10**7)]
     row("`advise`, 1M calls already loaded", *(call(functools.partial(costmodel.advise, frame), 1) for frame in frames))
     files = [inputs.requests(scratch, megabytes) for megabytes in (100, 1000)]

@@ -15,7 +15,7 @@ _HOMES = {
     "sweep": "scenario.sweeps",
     "bill": "usage.bills",
     "read_usage": "usage.bills",
-    "collect": "usage.archive",
+    "collect": "usage.archive.collect",
     "sample_usage": "usage.sample",
     "replay_usage": "replay.bills",
     "advise": "replay.advice",

@@ -36,6 +36,9 @@ cache:
       output_format: messages
 
 web_search_per_thousand: 10
+# Refusals before any output that cost nothing; `uncategorized` stands for null. Checked 2027-01-04 at
+# https://platform.claude.com/docs/en/build-with-claude/refusals-and-fallback/pricing
+unbilled_refusals: [cyber, cryptanalysis, general_harms, uncategorized]
 
 spellings:
   - {prefixes: ["", anthropic/], suffixes: ["@default"]}

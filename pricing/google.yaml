@@ -18,6 +18,11 @@ shared:
     matching: {automatic: common_prefix, holdback: 2050, readable_after: 1s}
     note: Gemini 4 may bill the last 2,050 cached tokens as input; scenarios leave that out.
 
+# In OpenAI's format, Gemini counts thinking in `total_tokens` alone.
+total_hides_reasoning: true
+# Grounding has a free monthly allowance, which a log does not show. Its queries are listed as unpriced
+# unless a price file of your own sets `web_search_per_thousand`.
+
 cache:
   source: *guide
   lifetimes:

@@ -23,6 +23,8 @@ shared:
       auto: {assumed: 30m, fades: [5m, 24h], retentions: {in_memory: 10m},
              note: "OpenAI says that 24h retention, the default since 2026-05-29, typically lasts 30 minutes."}
 
+web_search_per_thousand: 10  # from LiteLLM 1.116.0, checked 2027-01-04
+
 cache:
   source: *guide
   lifetimes:

@@ -17,10 +17,18 @@ class Caveat(IntFlag):
     CROSSES_PRICES = 1024
     SUMMED = 2048
     PROVISIONAL = 4096
-    """Another file may hold the same usage: see `usage.overlaps` and `usage.duplicates`."""
+    """Another file may hold the final copy: of an export's last period, or of a forked session's call."""
     HIDDEN_OUTPUT = 16384
     COMPACTED = 8192
     """The log shows a compaction just before this call."""
+    EXPORTED = 2**15
+    """A row of a provider's export."""
+    MAYBE_SUMMED = 2**16
+    """Nothing shows whether the row is one call or a sum of calls."""
+    ID_MAY_REPEAT = 2**17
+    """Recorders blank ids out and tests reuse them, so a copy of this call must also have its prompt's size."""
+    MIGRATED = 2**18
+    """From an archive of format 1, and so matched by its content."""
 
 
 SENTENCES = {

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, timedelta
 
 import numpy as np
 
@@ -14,8 +15,8 @@ from costmodel.billing.table import Array, Labels, Table, group_rows
 from costmodel.catalog.buckets import UNCACHED, UNSPLIT_WRITE
 from costmodel.catalog.cards import Card
 from costmodel.catalog.tariff import Tariff
-from costmodel.errors import InputError
-from costmodel.units import plural
+from costmodel.errors import InputError, Question
+from costmodel.units import DAY, plural
 
 Key = tuple[str, ...]
 Sums = dict[str, float]
@@ -45,6 +46,7 @@ class Ledger:
         if not table.size:
             return self
         positions, cards = assign_cards(table, self.tariff)
+        _ask_what_changes_the_price(table, positions, cards)
         keys = [self.key_column(name, table, (positions, cards)) for name in self.by]
         groups, rows = group_rows(*(key.codes for key in keys), positions)
         sums = {name: np.bincount(groups, column, len(rows)).tolist() for name, column in _addends(table).items()}
@@ -99,18 +101,31 @@ class Ledger:
 
     def key_column(self, name: str, table: Table, assigned: tuple[Array, list[Card]] | None = None) -> Labels:
         if name in PERIODS:
-            time, zone = table.number("time"), time_zone(self.tz)
-            if "span" not in table.numbers:
-                return period_labels(time, name, zone)
-            ends = period_labels(np.r_[time, _last_second(table)], name, zone).codes.reshape(2, -1)
-            crossing = int(np.count_nonzero(ends[0] != ends[1]))
-            self.caveats[Caveat.CROSSES_DAYS] += crossing if name == _finest(self.by) else 0
-            return period_labels((time + _last_second(table)) / 2, name, zone)
+            return self._period_column(name, table)
         if name == "model" or (name == "provider" and name not in table.labels):
             positions, cards = assigned or assign_cards(table, self.tariff)
             names = [getattr(card, name) for card in cards]
             return Labels(positions, names).renamed(names)
         return table.label(name)
+
+    def _period_column(self, name: str, table: Table) -> Labels:
+        time, zone = table.number("time"), time_zone(self.tz)
+        if zone.utcoffset(None) != timedelta(0) and table.flagged(Caveat.NO_ZONE).any():
+            raise _zone_question(f"so their {name}s in {self.tz} are not known", self.tz)
+        if "span" not in table.numbers:
+            return period_labels(time, name, zone)
+        dates = (table.numbers["span"] >= DAY) & (time % DAY == 0)
+
+        def labels(times: Array, as_written: Array) -> Labels:
+            local, written = (period_labels(times, name, each) for each in (zone, UTC))
+            names = [*local.values, *written.values]
+            return Labels(np.where(as_written, written.codes + len(local.values), local.codes), names).renamed(names)
+
+        # A bare date stays on its day in every zone, though an export's day did begin at midnight in UTC.
+        own_dates = dates & ~table.flagged(Caveat.EXPORTED)
+        ends = labels(np.r_[time, _last_second(table)], np.tile(own_dates, 2)).codes.reshape(2, -1)
+        self.caveats[Caveat.CROSSES_DAYS] += int(np.count_nonzero(ends[0] != ends[1])) * (name == _finest(self.by))
+        return labels((time + _last_second(table)) / 2, dates)
 
     def _note_caveats(self, table: Table, positions: Array, cards: Sequence[Card]) -> None:
         time = table.number("time")
@@ -133,6 +148,26 @@ class Ledger:
         pairs, rows = group_rows(positions, later)
         differs = [cards[positions[row]].entry != later_cards[later[row]].entry for row in rows]
         return int(np.array(differs)[pairs].sum())
+
+
+def _ask_what_changes_the_price(table: Table, positions: Array, cards: Sequence[Card]) -> None:
+    if (unzoned := table.flagged(Caveat.NO_ZONE)).any():
+        by_hour = np.array([card.has_peak_hours for card in cards])[positions]
+        for row in np.flatnonzero(unzoned & by_hour & ~table.label("window").where(bool))[:1]:
+            raise _zone_question(f"and the price of {cards[positions[row]].model} depends on the hour", "Asia/Shanghai")
+    if (unsure := table.flagged(Caveat.MAYBE_SUMMED)).any():
+        tiers = np.array([min(card.thresholds, default=np.inf) for card in cards])[positions]
+        for row in np.flatnonzero(unsure & (table.input_tokens() > tiers))[:1]:
+            cause = (
+                f"A row has {table.input_tokens()[row]:,.0f} input tokens of {cards[positions[row]].model}, where one "
+                f"prompt of over {tiers[row]:,.0f} costs more, and nothing shows whether it is one call"
+            )
+            raise Question(cause, "columns.rows", {"sums": "if rows add up calls", "calls": "if each is one call"})
+
+
+def _zone_question(why: str, likely: str) -> Question:
+    choices = {"UTC": "if they are in UTC", likely: "(or any other zone) if they are local"}
+    return Question(f"The times have no zone, {why}", "columns.zone", choices)
 
 
 def merged_notes(notes: Iterable[str]) -> list[str]:

@@ -13,14 +13,14 @@ PERIODS = {"month": len("2026-09"), "day": len("2026-09-15"), "hour": len("2026-
 _QUARTER_HOUR = 900  # every zone's midnight falls on one
 
 
-def time_zone(name: str) -> tzinfo:
+def time_zone(name: str, option: str = "tz") -> tzinfo:
     if name.upper() in ("UTC", "Z"):
         return UTC
     try:
         return datetime.strptime(name, "%z").tzinfo or UTC if name[:1] in "+-" else ZoneInfo(name)
     except (ValueError, ZoneInfoNotFoundError, OSError):
         hint = did_you_mean(name, available_timezones())
-        raise InputError(f"tz: {name!r} is not a time zone such as Asia/Shanghai or +08:00.{hint}") from None
+        raise InputError(f"{option}: {name!r} is not a time zone such as Asia/Shanghai or +08:00.{hint}") from None
 
 
 def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
@@ -31,6 +31,13 @@ def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
     groups, rows = group_rows(slots)
     names = [_name(int(first) + slot - 1, zone)[: PERIODS[period]] if slot else "" for slot in slots[rows].tolist()]
     return Labels(groups, names).renamed(names)
+
+
+def from_local(times: Array, zone: tzinfo) -> Array:
+    """The moments at which a zone's clocks showed these times. An hour that came twice is taken as the first."""
+    quarters, rows = np.unique(times // _QUARTER_HOUR, return_inverse=True)
+    clocks = (datetime.fromtimestamp(quarter * _QUARTER_HOUR, UTC).replace(tzinfo=zone) for quarter in quarters)
+    return np.array([clock.timestamp() for clock in clocks])[rows] + times % _QUARTER_HOUR
 
 
 @functools.lru_cache(maxsize=2**17)

@@ -16,9 +16,9 @@ from costmodel.catalog.values import ALWAYS, NEVER
 from costmodel.units import DAY
 
 MODIFIER_COLUMNS = ("service_tier", "speed", "inference_geo", "batch", "completion_window")
-SELECTORS = (*MODIFIER_COLUMNS, "window", "context_window", "cache_mode")
+SELECTORS = (*MODIFIER_COLUMNS, "window", "context_window", "cache_mode", "refused_as")
 NEUTRAL = {"", "--", "standard", "default", "auto", "global", "not_available", "on_demand", "unspecified"}
-NEUTRAL |= {"false", "0", "no", "none", "null", "24h", "standard_only"}
+NEUTRAL |= {"false", "0", "no", "none", "null", "24h", "standard_only", "unlabeled"}
 _PEAK, _OFF_PEAK, _UNKNOWN = 0, 1, 2
 
 
@@ -47,6 +47,7 @@ def assign_cards(table: Table, tariff: Tariff) -> tuple[Array, list[Card]]:
             off_peak=(False, True, None)[windows[row]],
             modifiers=_modifiers(chosen),
             explicit={"explicit": True, "implicit": False}.get(chosen.get("cache_mode", "")),
+            refused_as=chosen.get("refused_as", ""),
         )
         positions.append(cards.setdefault(rate_card(tariff, call), len(cards)))
     return np.array(positions, np.int32)[groups], list(cards)

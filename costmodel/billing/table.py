@@ -1,6 +1,8 @@
 """The usage table inside the engine: NumPy columns, so that a command need not load pandas."""
 
-from collections.abc import Iterable, Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,8 +21,8 @@ _DEFAULTS: dict[str, Any] = {
     "reported_cost": np.nan,
     "key": np.uint64(0),
     "slot": np.uint64(0),
-    "origin": np.uint64(0),
-    "export": np.uint64(0),
+    "origin": np.int32(0),
+    "part": np.int32(0),
     "caveats": np.int32(0),
 }
 _DENSE_KEYS = 2**22
@@ -35,9 +37,8 @@ class Labels:
 
     @classmethod
     def of(cls, texts: Iterable[str]) -> "Labels":
-        index: dict[str, int] = {}
-        codes = np.array([index.setdefault(text, len(index)) for text in texts], np.int32)
-        return cls(codes, list(index))
+        index: dict[str, int] = defaultdict(itertools.count().__next__)
+        return cls(np.fromiter(map(index.__getitem__, texts), np.int32), list(index))
 
     @classmethod
     def constant(cls, text: str, size: int) -> "Labels":
@@ -49,6 +50,15 @@ class Labels:
     def lookup(self, results: Iterable[Any]) -> Array:
         """Spread one result for each value over the rows."""
         return np.array(list(results))[self.codes]
+
+    def where(self, test: Callable[[str], object]) -> Array:
+        """The rows whose value passes a test."""
+        return np.array([bool(test(value)) for value in self.values], bool)[self.codes]
+
+    def in_use(self) -> "Labels":
+        """Without the values that no row has."""
+        groups, rows = group_rows(self.codes)
+        return Labels(groups.astype(np.int32), [self.values[code] for code in self.codes[rows].tolist()])
 
     def renamed(self, texts: Iterable[str]) -> "Labels":
         """Give each value a new text, merging those that become equal."""
@@ -79,11 +89,29 @@ class Table:
 
     def summed(self) -> Array:
         """Which rows add up several calls."""
-        return (self.number("requests") > 1) | ((self.number("caveats") & Caveat.SUMMED.value) > 0)
+        return (self.number("requests") > 1) | self.flagged(Caveat.SUMMED)
+
+    def flagged(self, caveat: Caveat) -> Array:
+        if "caveats" not in self.numbers:
+            return np.zeros(self.size, bool)
+        return (self.numbers["caveats"] & caveat.value) > 0
+
+    def with_caveat(self, caveat: Caveat, rows: Array | bool = True) -> "Table":
+        if not np.any(rows):
+            return self
+        return self.with_numbers(caveats=self.number("caveats") | np.int32(caveat.value) * rows)
+
+    def without_caveat(self, caveat: Caveat) -> "Table":
+        return self.with_numbers(caveats=self.number("caveats") & np.int32(~caveat.value))
+
+    def without(self, *names: str) -> "Table":
+        """Without these number columns."""
+        return Table(self.size, {name: v for name, v in self.numbers.items() if name not in names}, self.labels)
 
     def take(self, rows: Array) -> "Table":
         """The rows picked by a mask or by positions."""
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        if rows.dtype == bool:
+            return self if rows.all() else self.take(np.flatnonzero(rows))
         labels = {name: Labels(column.codes[rows], column.values) for name, column in self.labels.items()}
         return Table(len(rows), {name: column[rows] for name, column in self.numbers.items()}, labels)
 

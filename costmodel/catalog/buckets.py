@@ -9,7 +9,9 @@ WRITE_PREFIX = "cache_write_"
 UNSPLIT_WRITE = "cache_write_unknown"
 """A write whose lifetime was not recorded. Billing moves it to the model's default lifetime."""
 STORAGE, SEARCHES = "storage_token_hours", "web_searches"
-METERS = (STORAGE, SEARCHES)
+TOOL_CALLS = "paid_tool_calls"
+"""Uses of a provider's other tools, such as making an image. No rate is known, so they are listed as unpriced."""
+METERS = (STORAGE, SEARCHES, TOOL_CALLS)
 
 
 def is_write(name: str) -> bool:
@@ -30,5 +32,5 @@ def write_seconds(bucket: str) -> float:
 
 def in_order(names: Iterable[str]) -> list[str]:
     """Input, read, writes from short to long, output, meters."""
-    rank = {UNCACHED: 0, READ: 1, OUTPUT: 3, STORAGE: 4, SEARCHES: 5}
+    rank = {UNCACHED: 0, READ: 1, OUTPUT: 3, STORAGE: 4, SEARCHES: 5, TOOL_CALLS: 6}
     return sorted(set(names), key=lambda n: (rank.get(n, 2), write_seconds(n) if is_write(n) else 0))

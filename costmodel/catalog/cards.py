@@ -39,6 +39,8 @@ class Call:
     modifiers: tuple[str, ...] = ()
     explicit: bool | None = None
     """Whether it used an explicit cache. None where the row does not show it."""
+    refused_as: str = ""
+    """The category of a refusal that came before any output."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Card:
     variant: str = ""
     entry: Entry | None = None
     thresholds: tuple[int, ...] = ()
+    has_peak_hours: bool = False
     default_write: str = UNSPLIT_WRITE
     assumptions: tuple[str, ...] = ()
     unpriced_because: str = ""
@@ -116,6 +119,10 @@ def _card(tariff: Tariff, listing: Listing, call: Call, names: list[str], notes:
     if offers:
         factor *= 1 - Decimal(str(offers[0].discount)) / 100
         variant.append(f"{offers[0].discount:g}% off")
+    if call.refused_as in (provider.unbilled_refusals or ()):
+        factor = Decimal(0)
+        variant.append("unbilled refusal")
+        notes.append(f"{listing.id}: a refusal before any output is not billed in the category {call.refused_as}.")
     return Card(
         model=listing.id,
         provider=listing.provider,
@@ -123,6 +130,7 @@ def _card(tariff: Tariff, listing: Listing, call: Call, names: list[str], notes:
         variant=", ".join(variant),
         entry=describe_entry(listing.id, price),
         thresholds=tuple(tier.over for tier in tiers),
+        has_peak_hours=bool(price.off_peak),
         default_write=next(filter(is_write, rates), UNSPLIT_WRITE if READ not in rates else UNCACHED),
         assumptions=tuple(notes),
     )

@@ -100,7 +100,9 @@ class Catalog:
 
     def find(self, name: str, moment: float) -> Match | None:
         """Resolve by exact id, dated alias or a host's known spelling. Never by substring or nearness."""
-        for bare, provider, spelling in self._readings(name.strip().lower()):
+        name = name.strip().lower()
+        # Bedrock also names a model or an inference profile by its ARN.
+        for bare, provider, spelling in self._readings(name.rpartition("/")[2] if name.startswith("arn:") else name):
             dated = spelling is None or spelling.dated_aliases
             listing = self.listings.get((dated and self._alias(bare, moment)) or self._ids.get(bare, ""))
             if listing and provider in (None, listing.provider):
@@ -157,11 +159,12 @@ def _merged(old: Provider | None, new: Provider) -> Provider:
     if old is None:
         return new
     lists = ("spellings", "aliases", "modifiers", "discounts")
-    singles = ("cache", "web_search_per_thousand", "peak_hours")
+    singles = ("cache", "web_search_per_thousand", "unbilled_refusals", "total_hides_reasoning")
     return replace(
         old,
         **{name: getattr(new, name) + getattr(old, name) for name in lists},
-        **{name: getattr(new, name) or getattr(old, name) for name in singles},
+        **{name: getattr(new, name) for name in singles if getattr(new, name) is not None},
+        peak_hours=new.peak_hours or old.peak_hours,
     )
 
 

@@ -177,6 +177,8 @@ class Provider(Record, frozen=True, kw_only=True):
     shared: list[Any] = []
     cache: Cache | None = None
     web_search_per_thousand: Amount | None = None
+    unbilled_refusals: list[Text] | None = None
+    total_hides_reasoning: bool | None = None
     spellings: list[Spelling] = []
     aliases: list[Alias] = []
     modifiers: list[Modifier] = []

@@ -73,13 +73,13 @@ def prices(history: bool, schema: bool, model: str | None = None, **inputs: Any)
     return (costmodel.price_history if history else costmodel.prices)(model, **inputs)
 
 
-@command(PATHS, "by tz columns teams", PRICING)
+@command(PATHS, "by tz columns overlap teams", PRICING)
 def bill(**inputs: Any) -> Any:
     """What was spent, and what caching saved."""
     return costmodel.bill(**inputs)
 
 
-@command(PATHS, output_file("The .parquet archive to add to.", "archive"), "columns thread edited json")
+@command(PATHS, output_file("The .parquet archive to add to.", "archive"), "columns overlap thread edited keep json")
 def collect(**inputs: Any) -> Any:
     """Add new calls to an archive, without double counting."""
     return costmodel.collect(**inputs)
@@ -102,7 +102,7 @@ def sample(output: Path) -> Any:
     PATHS,
     "ttl keep_alive ping_every",
     _OTHER_MODEL,
-    "token_ratio auto_ttl break_rate thread columns",
+    "token_ratio auto_ttl break_rate thread columns overlap",
     option("on", "Price every call as on this date."),
     "currency fx prices json",
 )
@@ -112,14 +112,17 @@ def replay(**inputs: Any) -> Any:
 
 
 @command(
-    PATHS, option("by", "Tags that make a segment. Default: model,agent."), "break_rate thread columns teams", PRICING
+    PATHS,
+    option("by", "Tags that make a segment. Default: model,agent."),
+    "break_rate thread columns overlap teams",
+    PRICING,
 )
 def advise(**inputs: Any) -> Any:
     """Rank every cache policy on your traffic."""
     return costmodel.advise(**inputs)
 
 
-@command(PATHS, "top thread columns", PRICING)
+@command(PATHS, "top thread columns overlap", PRICING)
 def explain(**inputs: Any) -> Any:
     """Why calls missed the cache, and what each cause cost."""
     return costmodel.explain(**inputs)
@@ -151,7 +154,7 @@ def breakpoints(**inputs: Any) -> Any:
 
 @command(
     PATHS,
-    "invoice! period columns",
+    "invoice! period columns overlap",
     option("tz", "Time zone of days. Default: the invoice's."),
     option("currency", "Default: the invoice's."),
     "on fx prices json",
@@ -161,7 +164,7 @@ def reconcile(**inputs: Any) -> Any:
     return costmodel.reconcile(**inputs)
 
 
-@command(PATHS, "before! after! tz columns", PRICING)
+@command(PATHS, "before! after! tz columns overlap", PRICING)
 def variance(**inputs: Any) -> Any:
     """Why spend moved between two periods."""
     return costmodel.variance(**inputs)
@@ -170,7 +173,7 @@ def variance(**inputs: Any) -> Any:
 @command(
     PATHS,
     option("growth", "Growth a month, such as 5%. Default: none.", "RATE"),
-    "months budget thread columns",
+    "months budget thread columns overlap",
     PRICING,
 )
 def forecast(**inputs: Any) -> Any:
@@ -178,7 +181,7 @@ def forecast(**inputs: Any) -> Any:
     return costmodel.forecast(**inputs)
 
 
-@command(PATHS, option("by", "Tags to allocate by. Default: team."), "period teams tz columns", PRICING)
+@command(PATHS, option("by", "Tags to allocate by. Default: team."), "period teams tz columns overlap", PRICING)
 def showback(**inputs: Any) -> Any:
     """Spend by team or any tag, in rounded parts that add up."""
     return costmodel.showback(**inputs)
@@ -187,7 +190,7 @@ def showback(**inputs: Any) -> Any:
 @command(
     PATHS,
     output_file("An .html page, an .xlsx workbook, or a FOCUS .csv."),
-    "by period invoice teams tz thread columns",
+    "by period invoice teams tz thread columns overlap",
     PRICING,
 )
 def report(**inputs: Any) -> Any:

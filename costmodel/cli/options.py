@@ -46,7 +46,9 @@ _OPTIONS = {
     "columns": ("MAP", "Map your table's columns, such as input_with_cache=prompt,cache_read=cached,output=out."),
     "thread": ("COLUMN", "The column that names each conversation."),
     "teams": ("FILE", "A table that maps a tag, such as a key or project, to teams."),
-    "edited": ("HOW", "For a file edited or moved since it was collected: replace its earlier rows, or add to them."),
+    "edited": ("HOW", "For a file edited since it was collected: replace its earlier rows, or add to them."),
+    "overlap": ("HOW", "For files that cover the same calls or period: copies, where the fuller counts, or separate."),
+    "keep": ("COLUMN", "Store this tag as it is, not as fingerprints. Can be repeated."),
     "token_ratio": ("NUMBER", "The new model's tokens for each recorded one."),
     "break_rate": ("SHARE", "Share of expired prefixes that had changed too. Default: from the log."),
     "top": ("N", "How many of the costliest misses to list. Default: 10."),
@@ -62,6 +64,7 @@ _OPTIONS = {
     "months": ("N", "How many months. Default: 6."),
     "budget": ("AMOUNT", "What there is to spend over those months."),
 }
+_REPEATED = ("prices", "keep")
 PRICING = "on currency fx prices json"
 PATHS = click.Argument(["source"], nargs=-1, required=True, type=Path, metavar="PATH...")
 PATH = click.Argument(["source"], type=Path, metavar="PATH")
@@ -73,7 +76,7 @@ def option(name: str, help: str = "", metavar: str = "") -> click.Option:
     usual_metavar, usual_help = _OPTIONS[bare]
     settings: dict[str, Any] = {"metavar": metavar or usual_metavar} if usual_metavar else {"is_flag": True}
     flag = "--" + bare.replace("_", "-")
-    return click.Option([flag], help=help or usual_help, required=name != bare, multiple=bare == "prices", **settings)
+    return click.Option([flag], help=help or usual_help, required=name != bare, multiple=bare in _REPEATED, **settings)
 
 
 def output_file(help: str, name: str = "output", required: bool = True) -> click.Option:

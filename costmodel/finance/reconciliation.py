@@ -75,14 +75,15 @@ def reconcile(
     source: Any, invoice: PathLike, tz: str | None = None, period: str | None = None, **options: Unpack[Options]
 ) -> Reconciliation:
     """Our bill against a cost export, by day and model. The currency and the days follow the invoice."""
-    theirs = read_invoice(invoice)
+    theirs = read_invoice(invoice, options.get("overlap"))
     currency = _currency(theirs, options.get("currency"), invoice)
     options = options | {"currency": currency}
     own_zone = (
         datetime.fromtimestamp(0, timezone(timedelta(seconds=theirs.offset))).isoformat()[-6:].replace("+00:00", "UTC")
     )
     zone = tz or own_zone
-    counted = ledger_of(invoice, ["day", "model"], zone, **split_options(options)[1]) if theirs.has_usage else None
+    overlap, pricing = options.get("overlap"), split_options(options)[1]
+    counted = ledger_of(invoice, ["day", "model"], zone, overlap=overlap, **pricing) if theirs.has_usage else None
     if not theirs.charges:
         theirs = replace(theirs, charges=_reported(counted, invoice))
     ours = ledger_of(source, ["day", "model"], zone, **options)

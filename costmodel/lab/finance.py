@@ -23,7 +23,7 @@ from costmodel.lab.page import Page, Panel
 from costmodel.lab.widgets import Chart, Download
 from costmodel.reports.export import report
 from costmodel.usage.bills import ledger_of
-from costmodel.usage.privacy import identifies_account
+from costmodel.usage.privacy import is_credential
 
 _EXPORTS = {"Report (HTML)": "html", "Workbook (Excel)": "xlsx", "FOCUS (CSV)": "csv"}
 _MOST_ROWS = 25
@@ -82,7 +82,7 @@ class FinanceLab(Page):
         usage = self.loader.usage()
         self._ledger, self._basis = ledger_of(usage, ["day"], self.loader.zone, **self.loader.pricing), None
         months = sorted({key[0] for key, _ in self._ledger.regrouped(["month"]).lines} - {""})
-        tags = [tag for tag in usage.table.labels if tag != "model" and not identifies_account(tag)]
+        tags = [tag for tag in usage.table.labels if tag != "model" and not is_credential(tag)]
         with self.closing.changing(), self.bridge.changing(), self.matching.changing():
             self.month.options, self.before.options = [*((month, month) for month in months), ("all", "")], months
             self.month.index, self.before.index = max(len(months) - 1, 0), max(len(months) - 2, 0) if months else None

@@ -11,13 +11,14 @@ import msgspec
 
 from costmodel.errors import InputError
 from costmodel.prefix.shapes import Body, Prompt, prompt_of
-from costmodel.usage.formats import parts_of, reporting
-from costmodel.usage.logs.layouts import dig, whole_count
+from costmodel.usage.counts.times import EARLIEST, read_time
+from costmodel.usage.files import reporting
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
-from costmodel.usage.logs.responses import first, model_of, passes_of
-from costmodel.usage.request import Findings
-from costmodel.usage.streams import files_under
-from costmodel.usage.times import EARLIEST, read_time
+from costmodel.usage.logs.records import dig, first
+from costmodel.usage.readers.responses import model_of
+from costmodel.usage.request import Findings, Place
+from costmodel.usage.sizes import sizes_of
+from costmodel.usage.streams import files_under, has_data_name, parts_of, read_whole
 
 
 @dataclass(frozen=True)
@@ -42,13 +43,14 @@ def records_in(source: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
         items = [source] if isinstance(source, dict) else source
         yield from ((f"request {number}", record) for number, record in enumerate(items, 1))
         return
-    for path in files_under(source):
+    for path in files_under(source, has_data_name):
         failure = Findings()
-        with reporting(path, failure):
+        with reporting(Place(path), failure):
             for name, _, raw in parts_of(path):
                 stream = as_utf8(raw)
                 if is_document(stream):
-                    yield from ((f"{name}, record {n}", record) for n, record in enumerate(documents(stream), 1))
+                    records = documents(read_whole(stream).decode())
+                    yield from ((f"{name}, record {n}", record) for n, record in enumerate(records, 1))
                 else:
                     yield from _lines(name, stream, findings)
         if failure.problems:
@@ -114,13 +116,13 @@ def _request(where: str, record: Any) -> Request:
 
 
 def _recorded(usage: Body) -> tuple[int | None, int]:
-    if usage.keys() == {"totalTokenCount"}:
-        return whole_count(usage["totalTokenCount"] or 0, "totalTokenCount") or None, 0
-    steps, _ = passes_of([usage], "")
-    counts = steps[0][1] if steps else (0, 0, 0)
-    return int(sum(counts[:-2])) or None, int(counts[-2])
+    # A Gemini cache object gives only its size.
+    prompt, output = sizes_of(
+        {"uncached_input": usage["totalTokenCount"]} if usage.keys() == {"totalTokenCount"} else usage
+    )
+    return prompt or None, output
 
 
 def reply_text(response: Body) -> str:
-    text = dig(response, ["choices", "0", "message", "content"])
+    text = dig(response, "choices", 0, "message", "content")
     return text if isinstance(text, str) else ""

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from costmodel.errors import InputError
-from costmodel.usage.logs.layouts import dig
+from costmodel.usage.logs.records import dig
 
 TOOLS, SYSTEM, MESSAGES = range(3)
 SECTIONS = {"tools": TOOLS, "system": SYSTEM, "messages": MESSAGES}
@@ -94,21 +94,26 @@ def prompt_of(body: Body, model: str = "") -> Prompt:
         raise InputError(f"its messages or tools are not in a known shape ({error})") from None
 
 
+def _at(body: Body, path: str) -> Any:
+    """What a dotted path leads to. A body of the wrong shape fails where it is used."""
+    return dig(body, *path.split("."))
+
+
 def _parts(body: Body) -> Iterator[tuple[int, str, str, int, Any]]:
     for path in ("tools", "config.tools", "functions", "toolConfig.tools", "parameters.tools"):
-        for i, tool in enumerate(dig(body, path.split(".")) or []):
+        for i, tool in enumerate(_at(body, path) or []):
             if isinstance(tool.get("functionDeclarations"), list):
                 for j, function in enumerate(tool["functionDeclarations"]):
                     yield TOOLS, f"{path}[{i}].functionDeclarations[{j}]", "tools", -1, function
             elif not tool.get("defer_loading"):
                 yield TOOLS, f"{path}[{i}]", "tools", -1, tool
     for path in _SYSTEM_PATHS:
-        content = dig(body, path.split("."))
+        content = _at(body, path)
         has_parts = isinstance(content, dict) and "parts" in content
         for where, part in _content(content["parts"], f"{path}.parts") if has_parts else _content(content, path):
             yield SYSTEM, where, "system", -1, part
     paths = ("messages", "contents", "input.messages", "input")
-    path, messages = next(((p, found) for p in paths if (found := dig(body, p.split(".")))), ("", []))
+    path, messages = next(((p, found) for p in paths if (found := _at(body, p))), ("", []))
     if isinstance(messages, str):
         yield MESSAGES, path, "user", 0, messages
         return
@@ -178,11 +183,11 @@ def _settings(body: Body, blocks: list[Block]) -> dict[str, tuple[str, Any]]:
     found = {}
     for name, paths in SETTINGS.items():
         for path in paths:
-            if (value := dig(body, path.split("."))) is not None and value not in _DEFAULTS:
+            if (value := _at(body, path)) is not None and value not in _DEFAULTS:
                 found[name] = (path, value)
     for block in blocks:
         if block.kind in _IMAGES:
             found["images"] = (block.path, found.get("images", ("", 0))[1] + 1)
-        elif block.kind == "document" and dig(block.value, ["citations", "enabled"]):
+        elif block.kind == "document" and dig(block.value, "citations", "enabled"):
             found.setdefault("citations", (f"{block.path}.citations", True))
     return found

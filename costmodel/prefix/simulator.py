@@ -17,7 +17,7 @@ from costmodel.prefix.requests import Request, reply_text
 from costmodel.prefix.rules import Rules, rules_for
 from costmodel.prefix.store import Store
 from costmodel.units import DAY, HOUR, parse_duration
-from costmodel.usage.times import EARLIEST
+from costmodel.usage.counts.times import EARLIEST
 
 NEAR = 0.15
 """An estimate this close to the minimum could be on either side of it."""

@@ -11,8 +11,8 @@ from costmodel.billing.table import Table, concatenate
 from costmodel.errors import InputError
 from costmodel.replay.pool import STAGES, Pool
 from costmodel.usage.cluster import on_partitions, partition_tables
+from costmodel.usage.inputs import no_usage
 from costmodel.usage.request import Findings, Reading
-from costmodel.usage.sources import no_usage
 
 Replayer = Callable[[Table, Pool], list[Ledger]]
 

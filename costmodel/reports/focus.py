@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from costmodel.billing.periods import next_month, time_zone
-from costmodel.catalog.buckets import OUTPUT, READ, SEARCHES, STORAGE, UNCACHED, is_write
+from costmodel.catalog.buckets import OUTPUT, READ, SEARCHES, STORAGE, TOOL_CALLS, UNCACHED, is_write
 from costmodel.display import spreadsheet_text
 from costmodel.reports.statement import Item, Statement
 
 VERSION = "1.2"
 EMPTY = ("BillingAccountId", "BillingAccountName", "ChargeClass", "InvoiceId")
-_UNITS = {STORAGE: "Token-Hours", SEARCHES: "Requests"}
+_UNITS = {STORAGE: "Token-Hours", SEARCHES: "Requests", TOOL_CALLS: "Requests"}
 
 
 def write(statement: Statement, path: Path) -> None:

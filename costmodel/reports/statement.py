@@ -15,7 +15,7 @@ from costmodel.catalog.tariff import open_tariff
 from costmodel.errors import InputError
 from costmodel.finance.reconciliation import Reconciliation
 from costmodel.usage.bills import Keys, check_keys, keys_of
-from costmodel.usage.privacy import holds_text, published, without_quotes
+from costmodel.usage.privacy import for_report, without_quotes
 from costmodel.usage.request import Findings, Options, split_options
 from costmodel.usage.sources import Usage, tables_in
 from costmodel.usage.teams import TEAM, UNALLOCATED
@@ -79,15 +79,13 @@ def statement_of(
 ) -> Statement:
     reading, pricing = split_options(options)
     tags = keys_of(by) or ((TEAM,) if reading.get("teams") else ())
-    for tag in filter(holds_text, tags):
-        raise InputError(f"by: the column {tag!r} may hold prompt text, which reports never carry.")
     time_zone(tz)
     first, last = parse_period(period, "period") if period else ("", "~")
     tariff, findings = open_tariff(**pricing), Findings()
     ledger, history = Ledger(tariff, tuple(dict.fromkeys([*tags, "day"])), tz), Ledger(tariff, ("day",), tz)
     kept: list[Table] | None = [] if replays else None
     for table in tables_in(source, findings, (*tags, *_FOR_REPLAY * replays), replays, **reading):
-        table = _without_accounts(table, tags)
+        table = for_report(table, tags)
         if period:
             days = history.add(table).key_column("day", table)
             table = table.take(days.lookup(first <= day <= last for day in days.values))
@@ -106,8 +104,3 @@ def statement_of(
     return Statement(
         tags, ledger, history if period else ledger.regrouped(["day"]), calls, settle(ledger.regrouped([])), span
     )
-
-
-def _without_accounts(table: Table, tags: tuple[str, ...]) -> Table:
-    shown = {tag: table.labels[tag] for tag in tags if tag in table.labels}
-    return table.with_labels(**{tag: own.renamed(published(tag, v) for v in own.values) for tag, own in shown.items()})

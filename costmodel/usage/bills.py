@@ -1,13 +1,15 @@
 """Bill recorded usage."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from costmodel.billing.bill import Bill, settle
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.periods import PERIODS, time_zone
 from costmodel.catalog.tariff import open_tariff
 from costmodel.errors import InputError, did_you_mean
+from costmodel.usage.counts.names import normal
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Findings, Options, Reading, split_options
 from costmodel.usage.sources import load, tables_in
 
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 Keys = str | Sequence[str]
 
 
-def bill(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Options]) -> Bill:
+def bill(source: Source, by: Keys = (), tz: str = "UTC", **options: Unpack[Options]) -> Bill:
     """What was spent and saved, with each call priced at the rate in force at its own time.
 
     `source` is a path, a DataFrame, a response, or a list of those. `by` takes model, provider, day, month,
@@ -26,24 +28,20 @@ def bill(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Options]
     return settle(ledger_of(source, by, tz, **options))
 
 
-def read_usage(source: Any, **reading: Unpack[Reading]) -> "pd.DataFrame":
+def read_usage(source: Source, **reading: Unpack[Reading]) -> "pd.DataFrame":
     """The usage table: one row a call, each call once. What could not be read is in `attrs["problems"]`."""
-    from costmodel.usage.tables.arrow import to_arrow
+    from costmodel.usage.frames import frame_of
 
     usage = load(source, **reading)
-    frame = to_arrow(usage.table).to_pandas().sort_values("time", kind="stable", ignore_index=True)
-    # Rows are distinct by now. A caller who repeats them to model more traffic means it.
-    frame = frame.drop(columns=["_key", "_slot", "_origin", "_export"], errors="ignore")
-    frame.attrs = {"problems": usage.findings.problem_lines(), "notes": usage.findings.note_lines()}
-    return frame
+    return frame_of(usage.table, usage.findings)
 
 
 def keys_of(by: Keys) -> tuple[str, ...]:
-    names = by.split(",") if isinstance(by, str) else by
+    names = (by if isinstance(by, str) else ",".join(by)).split(",")
     return tuple(dict.fromkeys(name.strip() for name in names if name.strip()))
 
 
-def ledger_of(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Options]) -> Ledger:
+def ledger_of(source: Source, by: Keys = (), tz: str = "UTC", **options: Unpack[Options]) -> Ledger:
     """Stream usage into sums, so that memory follows the number of groups and not of calls."""
     reading, pricing = split_options(options)
     time_zone(tz)
@@ -62,7 +60,7 @@ def ledger_of(source: Any, by: Keys = (), tz: str = "UTC", **options: Unpack[Opt
 
 def check_keys(by: Sequence[str], columns: set[str], findings: Findings) -> None:
     usable = {"model", "provider", *PERIODS, *columns}
-    for name in (name for name in by if name not in usable):
+    for name in (name for name in by if name not in usable and normal(name) not in findings.columns):
         known = sorted(usable | findings.columns - {name})
         hint = did_you_mean(name, known) or f" It has: {', '.join(known)}."
         raise InputError(f"by: the usage has no column {name!r}.{hint}")

@@ -5,8 +5,9 @@ from typing import Any
 
 from costmodel.billing.ledger import Ledger
 from costmodel.errors import InputError
+from costmodel.usage.inputs import no_usage
 from costmodel.usage.request import Findings, Reading
-from costmodel.usage.sources import no_usage, tables_in
+from costmodel.usage.sources import tables_in
 
 
 def on_partitions(frame: Any, task: Callable[..., Any], *arguments: Any) -> list[Any]:

@@ -1,16 +1,17 @@
 """What a caller asks of a read, and what a read reports beside its rows."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from costmodel.billing.ledger import Ledger
 from costmodel.catalog.tariff import Pricing
+from costmodel.errors import InputError, Question
 from costmodel.files import PathLike
 from costmodel.units import plural
 
-GATEWAY_ANSWERS = "A gateway answered {rows} from its own cache. They never reached a provider and are not counted."
+Progress = Callable[[int, int], None]
 _NAMED_PROBLEMS = 25
 
 
@@ -18,10 +19,11 @@ class Reading(TypedDict, total=False):
     """The keyword arguments of every function that reads usage."""
 
     columns: str | Mapping[str, str] | None
+    overlap: str | None
     thread: str | None
     teams: PathLike | None
     workers: int | None
-    progress: Callable[[int, int], None] | None
+    progress: Progress | None
 
 
 class Options(Reading, Pricing, total=False):
@@ -33,6 +35,11 @@ def split_options(options: Options) -> tuple[Reading, Pricing]:
     return reading, {name: value for name, value in options.items() if name not in reading}  # type: ignore[return-value]
 
 
+def check_choice(name: str, given: str | None, choices: Sequence[str]) -> None:
+    if given is not None and given not in choices:
+        raise InputError(f"{name}: expected {' or '.join(choices)}, not {given!r}.")
+
+
 @dataclass(frozen=True)
 class Wanted:
     """What readers should keep."""
@@ -41,8 +48,17 @@ class Wanted:
     tags: tuple[str, ...] = ()
     detail: bool = False
     """Keep every tag and each request's start time, which a plain bill does not need."""
-    identify: bool = False
-    """Give rows that have no id one from their content, so that they can be matched with an archive's."""
+
+
+class Place(NamedTuple):
+    """A file, a part of one, or what a caller passed in."""
+
+    name: str
+    origin: int = 0
+    """The file's number in this read. What is not from a file has none."""
+    part: int = 0
+    """A zip's members and a report's pages were made apart, so they may repeat each other."""
+    unit: str = "line"
 
 
 @dataclass
@@ -50,34 +66,39 @@ class Findings:
     """`problems` are input that is missing from the result. `notes` count what was left out on purpose."""
 
     problems: list[str] = field(default_factory=list)
-    problem_count: int = 0
+    unread: Counter[int] = field(default_factory=Counter)
+    """The number of problems in each origin."""
     notes: Counter[str] = field(default_factory=Counter)
+    questions: list[Question] = field(default_factory=list)
+    """The problems that an answer would cure."""
     columns: set[str] = field(default_factory=set)
-    """Tags that tables offer, whether or not they were read."""
+    """The names that tables and records offer, whether or not they were read."""
+    more_pages: dict[int, bool] = field(default_factory=dict)
+    """For each origin with a paged report, whether its last page says that more follow."""
     rows_in: dict[str, int] = field(default_factory=dict)
-    """The length of each file that is being streamed, for progress."""
-    failed: set[str] = field(default_factory=set)
-    """Files that `collect` must try again, and name again."""
+    """The length of each Parquet file that is being streamed, for progress."""
 
-    def problem(self, text: str) -> None:
-        self.problem_count += 1
+    def problem(self, text: str | Question, origin: int = 0) -> None:
+        self.unread[origin] += 1
         if len(self.problems) < _NAMED_PROBLEMS:
-            self.problems.append(text)
+            self.problems.append(str(text))
+            self.questions += [text] if isinstance(text, Question) else []
 
     def absorb(self, other: "Findings") -> None:
         self.problems = (self.problems + other.problems)[:_NAMED_PROBLEMS]
-        self.problem_count += other.problem_count
+        self.questions = (self.questions + other.questions)[:_NAMED_PROBLEMS]
+        self.unread += other.unread
         self.notes += other.notes
-        self.failed |= other.failed
         self.columns |= other.columns
+        self.more_pages |= other.more_pages
 
     def report_to(self, ledger: Ledger) -> None:
         ledger.notes = self.note_lines() + ledger.notes
         ledger.problems = ledger.problems + self.problem_lines()
 
     def problem_lines(self) -> list[str]:
-        more = self.problem_count - len(self.problems)
-        return self.problems + ([f"... and {more:,} more, {self.problem_count:,} in all."] if more else [])
+        more = self.unread.total() - len(self.problems)
+        return self.problems + ([f"... and {more:,} more, {self.unread.total():,} in all."] if more > 0 else [])
 
     def note_lines(self) -> list[str]:
         return [text.replace("{rows}", plural(count, "row")) for text, count in self.notes.items() if count]

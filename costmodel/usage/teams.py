@@ -7,10 +7,12 @@ import numpy as np
 from costmodel.billing.table import Labels, Table
 from costmodel.errors import InputError
 from costmodel.files import PathLike
-from costmodel.usage.formats import parts_of, reporting, sheets_of
-from costmodel.usage.request import Findings
-from costmodel.usage.tables.cells import Cells
-from costmodel.usage.tables.sheets import NoHeaderError
+from costmodel.usage.counts.cells import labels_of
+from costmodel.usage.files import reporting, sheets_of
+from costmodel.usage.privacy import fingerprint
+from costmodel.usage.request import Findings, Place
+from costmodel.usage.streams import parts_of
+from costmodel.usage.tables.sheets import NoHeaderError, Sheet
 
 TEAM, UNALLOCATED = "team", "unallocated"
 
@@ -39,19 +41,26 @@ class Teams:
 
 def read_teams(path: PathLike) -> Teams:
     findings, found = Findings(), Teams({}, {})
-    with reporting(str(path), findings):
-        for name, kind, stream in parts_of(str(path)):
+    with reporting(place := Place(str(path)), findings):
+        for part in parts_of(str(path)):
             try:
-                (sheet,) = sheets_of(name, kind, stream, lambda names: TEAM in names, findings)
+                sheets = list(sheets_of(part, place, lambda names: TEAM in names, findings))
             except NoHeaderError:
                 raise InputError("it needs a `team` column beside a tag's column, such as api_key,team") from None
-            cells = Cells(sheet, {}, findings)
-            teams = cells.labels(TEAM)
-            for tag in (tag for tag in sheet.columns if tag != TEAM):
-                values, known = cells.labels(tag), found.by_tag.setdefault(tag, {})
-                for row in (row for row in range(len(sheet.lines)) if values.at(row) and teams.at(row)):
-                    if known.setdefault(values.at(row).casefold(), teams.at(row)) != teams.at(row):
-                        found.clashes[tag] = f"{path}, line {sheet.lines[row]}: {tag} {values.at(row)!r} has two teams."
+            for sheet in sheets:
+                _add(sheet, found, str(path))
     if findings.problems:
         raise InputError(findings.problems[0])
     return found
+
+
+def _add(sheet: Sheet, found: Teams, path: str) -> None:
+    teams = labels_of(sheet.columns[TEAM])
+    for tag in (tag for tag in sheet.columns if tag != TEAM):
+        values, known = labels_of(sheet.columns[tag]), found.by_tag.setdefault(tag, {})
+        for row in np.flatnonzero(values.where(bool) & teams.where(bool)).tolist():
+            value, team = values.at(row), teams.at(row)
+            if known.setdefault(value.casefold(), team) != team:
+                found.clashes[tag] = f"{path}, line {sheet.places.lines[row]}: {tag} {value!r} has two teams."
+            # The usage may hold only a fingerprint, which depends on the case.
+            known |= {fingerprint(spelling): team for spelling in (value, value.lower(), value.upper(), value.title())}

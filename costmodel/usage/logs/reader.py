@@ -1,154 +1,181 @@
-"""Read one stream of JSON records, sending each to the reader that its structure calls for."""
+"""Read one log: send each record to the reader that recognises it, and name the token counts that none does."""
 
 import json
 import re
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
-from costmodel.billing.table import Table, concatenate
-from costmodel.usage.logs import codex, reports, telemetry
-from costmodel.usage.logs.claude_code import USER_ROW, Row, Transcript
-from costmodel.usage.logs.layouts import layout_of
+from costmodel.errors import InputError
+from costmodel.units import plural
+from costmodel.usage.counts.calls import Batches, Call
+from costmodel.usage.counts.names import tokens_named_in
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
-from costmodel.usage.logs.responses import Record, Responses, find_usage, nested_usage
-from costmodel.usage.logs.rows import Rows
-from costmodel.usage.overlaps import as_one_export
-from costmodel.usage.request import Findings, Wanted
-from costmodel.usage.tables.layouts import is_own_record
-from costmodel.usage.tables.reader import table_of
-from costmodel.usage.tables.sheets import sheet_of_records
+from costmodel.usage.logs.records import Record, Stack
+from costmodel.usage.logs.stacks import BAD_JSON, stacked
+from costmodel.usage.readers import READERS
+from costmodel.usage.readers.base import Log, Reader
+from costmodel.usage.readers.claude_code import USER_ROW, Transcript, decode_row
+from costmodel.usage.strangers import counts_named_in
+from costmodel.usage.streams import Stream, read_whole
 
-_DECODE_ROW = msgspec.json.Decoder(Row, strict=False).decode
 _NO_RECORD = re.compile(rb"(?:data: ?\[DONE\]|event:.*|:.*)?")
-_TORN = "the last line is half-written, and was skipped"
+_AGENT_ROW = re.compile(rb'"(?:parentUuid|leafUuid|isSnapshotUpdate)":|"type": ?"(?:session_meta|queue-operation)"')
+_LEADING_TIME = re.compile(rb"\W?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?)")
 _STAMP = b'"timestamp":"'
+_FEWEST_STACKED = 24
 
 
 class LogReader:
-    def __init__(self, name: str, rows: Rows, findings: Findings, wanted: Wanted) -> None:
-        self._name, self._rows, self._findings, self._wanted = name, rows, findings, wanted
-        self._transcript = Transcript()
-        self._rollout = codex.Rollout(rows, findings)
-        self._responses = Responses(rows, findings, wanted)
-        self._buckets: list[tuple[int, Record]] = []
-        self._flat: list[tuple[int, Record]] = []
-        self._unit = "record"
+    def __init__(self, log: Log, batches: Batches, is_json: bool = True) -> None:
+        """In a log that is not JSON, lines of other text are expected."""
+        self._log, self._batches, self._is_json = log, batches, is_json
+        self._readers = [kind(log) for kind in READERS]
+        self._transcript = next(reader for reader in self._readers if isinstance(reader, Transcript))
+        self._has_calls = False
+        self._broken: list[int] = []
+        self._unknown: list[tuple[int, str]] = []
+        self.deferred: list[tuple[int, object]] | None = None
+        """In a part of a file, the records that need the lines before them are set aside here."""
 
-    def read(self, stream: Any) -> None:
-        stream = as_utf8(stream)
-        if is_document(stream):
-            for number, record in enumerate(documents(stream), 1):
-                self.take(record, number)
-        else:
-            self._unit = "line"
-            self._read_lines(stream)
-
-    def _read_lines(self, stream: Any) -> None:
-        """The hot loop: most of an agent log's bytes are user rows, which are skipped undecoded."""
-        started: Any = None
-        number, detail = 0, self._wanted.detail
-        is_user_row, take_row = USER_ROW.match, self._transcript.take
-        for buffer, size, unfinished in blocks(stream):
-            find, view, end = buffer.find, memoryview(buffer), -1
-            while (start := end + 1) < size:
-                end = find(10, start)
-                number += 1
-                if is_user_row(buffer, start, end) and buffer[end - 1] == 125 and not unfinished:
-                    if detail and (at := buffer.rfind(_STAMP, start, end) + len(_STAMP)) > start + len(_STAMP):
-                        started = bytes(view[at : find(34, at)])
-                    continue
-                try:
-                    row = _DECODE_ROW(view[start:end])
-                except (ValueError, RecursionError, msgspec.DecodeError):
-                    self._take_line(bytes(view[start:end]), number, unfinished)
-                    continue
-                if not take_row(row, number, started):
-                    self._take_json(view[start:end], number)
-                elif detail and row.type == "user":
-                    started = row.timestamp
-
-    def _take_json(self, line: memoryview, number: int) -> None:
-        try:
-            self.take(msgspec.json.decode(line), number)
-        except (UnicodeError, msgspec.DecodeError):
-            self._take_line(bytes(line), number, False)
-
-    def _take_line(self, line: bytes, number: int, unfinished: bool) -> None:
-        """The standard library also reads NaN and broken characters, which real logs have."""
-        line = line.strip().removeprefix(b"\xef\xbb\xbf")
-        if _NO_RECORD.fullmatch(line):
+    def read(self, stream: Stream, buffer: bytearray | None = None, most: int = -1) -> Iterator[None]:
+        """It pauses after each block, so that full batches can be taken away."""
+        stream, log = as_utf8(stream), self._log
+        if self._is_json and most < 0 and is_document(stream):
+            log.place = log.place._replace(unit="record")
+            yield from self._read_documents(read_whole(stream).decode(errors="replace"))
             return
+        has_agent_rows = most < 0 and is_agent_log(stream)
+        for block, size, unfinished in blocks(stream, buffer, most):
+            if unfinished:
+                self._take_line(bytes(block), log.line + 1, is_last=True)
+            elif has_agent_rows:
+                self._read_agent_rows(block, size)
+            else:
+                self._read_lines(bytes(memoryview(block)[: size - 1]).split(b"\n"))
+            yield
+
+    def _read_documents(self, text: str) -> Iterator[None]:
         try:
-            record = json.loads(line.removeprefix(b"data:").decode(errors="replace"))
+            yield from map(self.take, documents(text), range(1, 2**62))
+        except InputError:
+            if self._has_calls or tokens_named_in(text) or '"usage' in text:
+                raise
+
+    def _read_agent_rows(self, buffer: bytearray, size: int) -> None:
+        """The hot loop: most of an agent log's bytes are user rows, which are skipped undecoded."""
+        transcript, number, detail = self._transcript, self._log.line, self._log.wanted.detail
+        is_user_row, take_row, find, view, end = USER_ROW.match, transcript.take, buffer.find, memoryview(buffer), -1
+        while (start := end + 1) < size:
+            end = find(10, start)
+            number += 1
+            if is_user_row(buffer, start, end) and buffer[end - 1] == 125:
+                if detail and (at := buffer.rfind(_STAMP, start, end) + len(_STAMP)) > start + len(_STAMP):
+                    transcript.started = bytes(view[at : find(34, at)])
+                continue
+            line = view[start:end]
+            try:
+                if take_row(decode_row(line), line, number):
+                    continue
+            except BAD_JSON:
+                pass
+            self._take_line(bytes(line), number)
+        self._log.line = number
+
+    def _read_lines(self, lines: list[bytes]) -> None:
+        before = self._log.line
+        for positions, record in stacked(lines, self._can_stack, _FEWEST_STACKED):
+            numbers = Stack(map((before + 1).__add__, positions))
+            if record is None or not self._take_stack(record, numbers):
+                for position in positions:
+                    self._take_line(lines[position], before + 1 + position)
+        self._log.line = before + len(lines)
+
+    def _reader_of(self, record: Record) -> Reader | None:
+        return next((reader for reader in self._readers if reader.recognises(record)), None)
+
+    def _can_stack(self, record: Record) -> bool:
+        return bool((reader := self._reader_of(record)) and reader.stateless)
+
+    def _take_stack(self, record: Record, lines: Stack) -> bool:
+        try:
+            calls = list(reader.read(record)) if (reader := self._reader_of(record)) else []
+        except BAD_JSON:
+            return False  # each line is then named by itself
+        self._add(calls, lines)
+        return bool(calls)
+
+    def _take_line(self, line: bytes, number: int, is_last: bool = False) -> None:
+        line = line.strip().removeprefix(b"\xef\xbb\xbf")
+        if _NO_RECORD.fullmatch(line) or not (self._is_json or b"oken" in line or b"usage" in line):
+            return
+        # A logger may put a time and a level before each record.
+        start = 0 if line[:1] in b"[{" and self._is_json else max(line.find(b"{"), 0)
+        try:
+            record = _decoded(line[start:])
         except RecursionError:
-            self._refuse(number, TOO_DEEP)
+            self._log.problem(TOO_DEEP, number)
         except ValueError:
-            self._refuse(number, _TORN if unfinished else "it is not JSON")
+            if is_last and line[start:].startswith(b"{"):
+                self._log.problem("the last line is half-written, and was skipped", number)
+            elif name := tokens_named_in(line.decode(errors="replace")):
+                self._unknown.append((number, name))
+            elif self._is_json or b"{" in line:
+                self._broken.append(number)
         else:
+            if start and isinstance(record, dict) and (stamp := _LEADING_TIME.match(line)):
+                record.setdefault("time", stamp[1].decode().replace(",", "."))
+            if start and (name := tokens_named_in(line[:start].decode(errors="replace"))):
+                self._unknown.append((number, name))
             self.take(record, number)
 
-    def take(self, record: Any, number: int) -> None:
+    def take(self, record: object, number: int) -> None:
+        self._log.line = number
         try:
             for item in record if isinstance(record, list) else [record]:
-                if isinstance(item, dict):
-                    self._route(item, number)
-        except (ValueError, msgspec.DecodeError) as error:
-            self._refuse(number, str(error))
+                self._route(item, number)
         except RecursionError:
-            self._refuse(number, TOO_DEEP)
+            self._log.problem(TOO_DEEP)
+        except BAD_JSON as error:
+            self._log.problem(str(error))
 
-    def _route(self, record: Record, number: int) -> None:
-        kind = record.get("type")
-        if kind in codex.ROW_TYPES and isinstance(record.get("payload"), dict):
-            self._rollout.take(record)
-        elif kind in ("assistant", "progress") and self._take_transcript_row(record, number):
-            pass
-        elif self._wanted.columns and is_own_record(record, self._wanted.columns):
-            self._flat.append((number, record))
-        elif chain := find_usage(record):
-            self._responses.take(chain)
-        elif reports.is_bucket(record):
-            self._buckets.append((number, record))
-        elif isinstance(page := record.get("data"), list):
-            if record.get("has_more"):
-                self._findings.notes["A usage report says that it has more pages. Check that all are included."] = 1
-            self.take(page, number)
-        elif is_own_record(record, {}):
-            self._flat.append((number, record))
-        elif layout_of(record):
-            self._responses.take([record, record])
-        elif not sum(telemetry.add_span(span, self._rows, self._wanted.tags) for span in telemetry.spans_in(record)):
-            # An agent's other rows quote calls that have rows of their own.
-            for chain in () if "parentUuid" in record or kind in ("progress", "user") else nested_usage(record, ()):
-                self._responses.take(chain)
+    def _route(self, record: object, number: int) -> None:
+        if not isinstance(record, dict) or (reader := self._reader_of(record)) is None:
+            if name := counts_named_in(record):
+                self._unknown.append((number, name))
+        elif self.deferred is not None and not reader.stateless:
+            self.deferred.append((number, record))
+        else:
+            self._add(reader.read(record), number)
 
-    def _take_transcript_row(self, record: Record, number: int) -> bool:
-        try:
-            return self._transcript.take(msgspec.convert(record, Row, strict=False), number)
-        except msgspec.ValidationError:
-            return False  # the general reader either copes, or names the bad field
+    def _add(self, found: Iterable[Call | Record], line: int | Stack) -> None:
+        for item in found:
+            if isinstance(item, Call):
+                self._has_calls = True
+                self._batches.add(item, self._log.place, line)
+            else:
+                self.take(item, self._log.line)
 
-    def finish(self) -> list[Table]:
-        """Close what spans records. Return a usage report, and the records that were rows of a plain table."""
-        refused = self._transcript.finish(self._rows)
-        for reason in self._responses.finish():
-            self._findings.problem(f"{self._name}, a stream: {reason}.")
-        starts = [str(bucket.get("starting_at") or bucket.get("start_time")) for _, bucket in self._buckets]
-        last = max((start for start, (_, b) in zip(starts, self._buckets, strict=True) if b["results"]), default="")
-        report = Rows()
-        for (number, bucket), start in zip(self._buckets, starts, strict=True):
-            try:
-                reports.add_bucket(bucket, report, start == last)
-            except ValueError as error:
-                refused.append((number, str(error)))
-        for number, reason in dict.fromkeys(refused):
-            self._refuse(number, reason)
-        tables = [as_one_export(concatenate(report.tables()))] if report.tables() else []
-        if self._flat:
-            tables.append(table_of(sheet_of_records(self._name, self._flat), self._wanted, self._findings))
-        return tables
+    def finish(self) -> None:
+        log = self._log
+        for reader in self._readers:
+            self._add(reader.finish(), log.line)
+        # A broken line in a file of settings hides no usage.
+        for number in self._broken if self._has_calls or self.deferred is not None else ():
+            log.problem("it is not JSON", number)
+        if self._unknown:
+            (number, name), more = self._unknown[0], len(self._unknown) - 1
+            others = f", as do {plural(more, 'more ' + log.place.unit)}" if more else ""
+            log.problem(f"it holds token counts ({name[:60]}) in no known layout{others}", number)
 
-    def _refuse(self, number: int, reason: str) -> None:
-        self._findings.problem(f"{self._name}, {self._unit} {number}: {reason}.")
-        self._findings.failed |= set() if reason == _TORN else {self._name}
+
+def is_agent_log(stream: Stream) -> bool:
+    return bool(_AGENT_ROW.search(stream.peek(2**16)))
+
+
+def _decoded(line: bytes) -> object:
+    try:
+        return msgspec.json.decode(line)
+    except (UnicodeError, msgspec.DecodeError):
+        # The standard library also reads NaN and broken characters, which real logs have.
+        return json.loads(line.decode(errors="replace"))

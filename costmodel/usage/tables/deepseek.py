@@ -2,15 +2,23 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 
+from costmodel.billing.caveats import Caveat
 from costmodel.billing.table import Array, Labels, Table, group_rows
 from costmodel.catalog.buckets import OUTPUT, READ, UNCACHED
-from costmodel.catalog.cards import Call, rate_card
+from costmodel.catalog.cards import Call as Priced
+from costmodel.catalog.cards import rate_card
 from costmodel.catalog.tariff import open_tariff
+from costmodel.usage.counts.calls import Call
+from costmodel.usage.counts.cells import Cells, labels_of
+from costmodel.usage.counts.names import names_tokens
+from costmodel.usage.counts.tabulate import tabulate
+from costmodel.usage.privacy import fingerprint
 from costmodel.usage.request import Findings
-from costmodel.usage.tables.cells import Cells
+from costmodel.usage.tables.sheets import Sheet
 
 _TYPES = {
     "input_cache_hit_tokens": READ,
@@ -20,16 +28,20 @@ _TYPES = {
 }
 
 
-def spread_types(table: Table, cells: Cells, findings: Findings) -> Table:
-    kinds = table.label("type")
+def amounts_table(sheet: Sheet, call: Call, cells: Cells) -> Table:
+    cells.learn_decimal_mark([sheet.columns["amount"]], [sheet.columns["price"]])
+    kinds, prices = labels_of(sheet.columns["type"]), cells.amounts("price", sheet.columns["price"])
+    amounts = cells.counts("amount", cells.amounts("amount", sheet.columns["amount"]))
     names = kinds.renamed(_TYPES.get(kind.lower(), "") for kind in kinds.values)
-    amounts, prices = table.numbers["amount"], table.numbers["price"]
-    unknown = names.lookup(not name for name in names.values) & (amounts * np.nan_to_num(prices) > 0)
-    cells.refuse(unknown, lambda row: f"the type {kinds.at(row)!r} is charged for but is not known")
-    numbers = {name: amounts * names.lookup(v == name for v in names.values) for name in _TYPES.values()}
-    windows, time, span = _windows(table, names, prices, findings)
-    kept = {name: column for name, column in table.numbers.items() if name not in ("amount", "price")}
-    return Table(table.size, kept | numbers | {"time": time, "span": span}, table.labels | {"window": windows})
+    unknown = ~names.where(bool) & (amounts > 0) & ((prices > 0) | kinds.where(names_tokens))
+    cells.refuse(unknown, lambda row: f"the type {kinds.at(row)!r} is not known")
+    usage = {name: amounts * names.where(name.__eq__) for name in _TYPES.values()}
+    details = {**call.details, "requests": usage.pop("requests"), "caveats": (Caveat.EXPORTED | Caveat.SUMMED).value}
+    accounts = labels_of(call.tags.get("user_id", Labels.constant("", cells.size)))
+    tags = {**call.tags, "type": kinds, "user_id": accounts.renamed(map(fingerprint, accounts.values))}
+    table = tabulate(replace(call, usage=usage, details=details, tags=tags), cells)
+    windows, time, span = _windows(table, names, prices, cells.findings)
+    return table.with_numbers(time=time, span=span).with_labels(window=windows)
 
 
 def _windows(table: Table, names: Labels, prices: Array, findings: Findings) -> tuple[Labels, Array, Array]:
@@ -45,7 +57,7 @@ def _windows(table: Table, names: Labels, prices: Array, findings: Findings) -> 
         periods = list(itertools.pairwise([time[row], *changes, end]))
         match = ("" if prices[row] > 0 else "peak", time[row], span[row])
         for (start, stop), tariff, off_peak in itertools.product(periods, tariffs, (False, True)):
-            rate = rate_card(tariff, Call(models.at(row), start, off_peak=off_peak)).rates.get(names.at(row))
+            rate = rate_card(tariff, Priced(models.at(row), start, off_peak=off_peak)).rates.get(names.at(row))
             if rate and math.isclose(rate, prices[row] * 1e6, rel_tol=1e-6):
                 match = ("off_peak" if off_peak else "peak", start, stop - start)
                 findings.notes[

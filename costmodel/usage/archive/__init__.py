@@ -1,0 +1,1 @@
+"""A Parquet archive of calls, which outlives the logs that agents delete."""

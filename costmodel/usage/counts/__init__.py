@@ -1,0 +1,1 @@
+"""From the named values that readers yield to the usage table."""

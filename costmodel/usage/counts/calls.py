@@ -1,0 +1,125 @@
+"""The named record that every reader yields, and how many of them become columns."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import NamedTuple
+
+import numpy as np
+
+from costmodel.billing.table import Array, Labels
+from costmodel.usage.counts.layouts import OBJECT_LAYOUTS, Layout
+from costmodel.usage.logs.records import Stack, leaves
+from costmodel.usage.request import Place
+
+_BATCH = 100_000
+
+
+class IdKind(Enum):
+    """What two rows must share, beside an id, to be one call."""
+
+    UNIQUE = "nothing more"
+    WITH_SIZE = "the model and the size of the prompt"
+    WITH_TIME = "those, and the time"
+
+
+@dataclass(slots=True)
+class Call:
+    """One call, or one sum of calls, as the log gives it. Readers leave values as they find them.
+
+    Any value may also be a `Stack` or a table's column, which holds it for many calls.
+    """
+
+    model: object
+    usage: Mapping[str, object]
+    """The counts, under the log's own names. Objects may nest."""
+    time: object = None
+    id: object = None
+    id_kind: IdKind = IdKind.WITH_SIZE
+    tags: Mapping[str, object] = field(default_factory=dict)
+    layouts: tuple[Layout, ...] = OBJECT_LAYOUTS
+    """The layouts that `usage` may be in."""
+    echoes: Mapping[str, object] = field(default_factory=dict)
+    """Token counts from outside `usage`. Each must repeat one of its counts."""
+    details: Mapping[str, object] = field(default_factory=dict)
+    """Any of these:
+
+    - `requests`, `started`, `reported_cost`, `upstream_cost`, `caveats` and `line`.
+    - `step`, which numbers a call's further rows, and `slot`, which a fork's copy shares with its original.
+    - Of the time: `end`, `span` and `date`, and the flags `in_utc`, `week` and `month`.
+    """
+
+
+class Places(NamedTuple):
+    """Where each row of a batch was read."""
+
+    codes: Array
+    places: list[Place]
+    lines: Array
+
+    @classmethod
+    def within(cls, place: Place, lines: Array) -> "Places":
+        return cls(np.zeros(len(lines), np.int32), [place], lines)
+
+    def columns(self) -> dict[str, Array]:
+        """Each row's origin and part, where there are any."""
+        known = {name: np.array([getattr(p, name) for p in self.places], np.int32) for name in ("origin", "part")}
+        return {name: values[self.codes] for name, values in known.items() if values.any()}
+
+
+class Batches:
+    """Gathers calls that have the same names, so that all the work on their values is done a column at a time."""
+
+    def __init__(self) -> None:
+        self._columns: dict[tuple[object, ...], list[list[object]]] = {}
+        self._first: dict[tuple[object, ...], Call] = {}
+        self._places: dict[Place, int] = {}
+        self._size = 0
+
+    @property
+    def full(self) -> bool:
+        return self._size >= _BATCH
+
+    def add(self, call: Call, place: Place, line: int | Stack) -> None:
+        call.usage = dict(leaves(call.usage))
+        groups = (call.usage, call.tags, call.echoes, call.details)
+        values = [self._places.setdefault(place, len(self._places)), call.details.get("line", line)]
+        size = len(values[1].values) if isinstance(values[1], Stack) else 1
+        values += (call.model, call.time, call.id, *(value for group in groups for value in group.values()))
+        names = (call.layouts, call.id_kind, *map(tuple, groups))
+        if names not in self._columns:
+            self._columns[names], self._first[names] = [[] for _ in values], call
+        for column, value in zip(self._columns[names], values, strict=True):
+            column += value.values if type(value) is Stack else [value] * size
+        self._size += size
+
+    def drain(self) -> Iterator[tuple[Call, Places]]:
+        """Each batch so far, as a call whose values are lists."""
+        while self._columns:
+            names = next(iter(self._columns))
+            first, (codes, lines, model, time, name, *rest) = self._first.pop(names), self._columns.pop(names)
+            columns = iter(rest)
+            usage, tags, echoes, details = (
+                {name: next(columns) for name in group}
+                for group in (first.usage, first.tags, first.echoes, first.details)
+            )
+            call = Call(model, usage, time, name, first.id_kind, tags, first.layouts, echoes, details)
+            yield call, Places(np.array(codes, np.int32), list(self._places), np.array(lines))
+        self._size = 0
+
+
+class Moments(NamedTuple):
+    """A column of times that are already read."""
+
+    seconds: Array
+    span: Array | float = 0.0
+    zoned: Array | bool = True
+
+
+class Hashed(NamedTuple):
+    """A column of ids that are already hashed."""
+
+    keys: Array
+
+
+Column = Labels | Array | Moments | Hashed | list[object]

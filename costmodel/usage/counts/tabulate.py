@@ -1,0 +1,181 @@
+"""Turn a batch of named records into the usage table, naming every count that is not understood."""
+
+import re
+
+import numpy as np
+
+from costmodel.billing.caveats import Caveat
+from costmodel.billing.table import Array, Labels, Table
+from costmodel.catalog.buckets import OUTPUT, STORAGE
+from costmodel.units import DAY, HOUR, MINUTE
+from costmodel.usage.counts.buckets import in_buckets
+from costmodel.usage.counts.calls import Call, Hashed, IdKind, Moments
+from costmodel.usage.counts.cells import Cells, labels_of
+from costmodel.usage.counts.layouts import HARMLESS, TABLE_LAYOUTS, TOTAL, Meaning, meaning_of
+from costmodel.usage.counts.names import INPUTS, ignored, normal
+from costmodel.usage.identity.hashes import id_hashes, label_hashes, mixed, number_hashes
+
+LONGEST_PROMPT = 2**21
+SUM_OF_UNKNOWN_CALLS = Caveat.SUMMED | Caveat.NO_REQUEST_COUNT
+_GATEWAY_ANSWERS = "A gateway answered {rows} from its own cache. They never reached a provider and are not counted."
+
+
+def tabulate(call: Call, cells: Cells) -> Table:
+    """Every row of the batch. `usable` then drops those that were refused."""
+    given = (*call.tags.items(), ("model", call.model))
+    labels = {name: labels_of(column) for name, column in given if column is not None}
+    labels = {name: column for name, column in labels.items() if any(column.values)}
+    table = Table(cells.size, labels=labels)
+    if "cache_hit" in labels:
+        answered = labels["cache_hit"].where(lambda value: value.lower() == "true")
+        cells.findings.notes[_GATEWAY_ANSWERS] += int(answered.sum())
+        cells.bad |= answered
+    table = Table(cells.size, buckets_of(call, table.label("model"), cells).numbers, labels)
+    table = _with_ids(_with_times(_with_details(table, call, cells), call, cells), call, cells)
+    if "refused_as" in labels:  # a refusal part-way is billed like any call
+        column = labels["refused_as"]
+        codes = np.where(table.number(OUTPUT) > 0, len(column.values), column.codes)
+        table = table.with_labels(refused_as=Labels(codes, [*column.values, ""]))
+    table = table.with_numbers(**cells.places.columns())
+    if "requests" not in table.numbers:
+        table = table.with_caveat(SUM_OF_UNKNOWN_CALLS, table.flagged(Caveat.EXPORTED))
+    return _with_sums(table, cells) if call.layouts is TABLE_LAYOUTS else table
+
+
+def usable(table: Table, cells: Cells) -> Table:
+    """An export lists idle days with nothing in them, and a sheet may end in a remark."""
+    used, models = ~cells.bad, table.label("model")
+    exported = table.flagged(Caveat.EXPORTED)
+    if exported.any() or not all(models.values):
+        has_calls = models.where(bool) & (table.number("requests") > 0) & ("requests" in table.numbers or ~exported)
+        used &= has_usage(table) | has_calls
+    return table.take(used)
+
+
+def has_usage(table: Table) -> Array:
+    return sum((table.numbers[name] for name in table.billables()), np.zeros(table.size)) > 0
+
+
+def buckets_of(call: Call, models: Labels, cells: Cells) -> Table:
+    meaning = meaning_of(call.usage, cells.settings, call.layouts)
+    cells.findings.columns |= set(map(normal, call.usage))
+    known = {name: role for name, role in meaning.roles.items() if role != HARMLESS}
+    cells.learn_decimal_mark(
+        (call.usage[name] for name, role in known.items() if role != STORAGE),
+        (column for name, column in call.details.items() if name.endswith("cost")),
+    )
+    given = {name: cells.amounts(name, call.usage[name], role not in (*INPUTS, OUTPUT)) for name, role in known.items()}
+    counts = {name: cells.counts(name, values, whole=known[name] != STORAGE) for name, values in given.items()}
+    _name_the_unknown(call, meaning, cells)
+    if all(values.dtype.kind == "f" for values in given.values()) and "end" not in call.details:
+        blank = np.all([np.ones(cells.size, bool), *map(np.isnan, given.values())], axis=0)
+        is_call = models.where(bool) | (call.layouts is not TABLE_LAYOUTS)
+        cells.refuse(blank & is_call, lambda _: "it is a call with no counts, so its cost is unknown")
+    table = in_buckets(counts, meaning, models, cells)
+    if call.echoes:
+        stated = [*counts.values(), *table.numbers.values(), table.input_tokens(), np.zeros(table.size)]
+        stated += [table.input_tokens() + table.number(OUTPUT), *(cells.numbers_in(v) for v in call.usage.values())]
+        for name in (name for name in call.echoes if normal(name) not in ignored(cells.settings)):
+            cause = f"its {name} counts tokens that its usage does not show"
+            unmatched = (cells.numbers_in(call.echoes[name]) != np.array(stated)).all(axis=0)
+            cells.ask(unmatched, cause, {f"ignore={name}": "if they are not billed"}, refuse=False)
+    return table
+
+
+def _name_the_unknown(call: Call, meaning: Meaning, cells: Cells) -> None:
+    unknown = {name: cells.numbers_in(column) != 0 for name, column in call.usage.items() if name not in meaning.roles}
+    if unknown := {name: rows for name, rows in unknown.items() if rows.any()}:
+        names, whole = list(unknown)[:6], meaning.has(*INPUTS) and meaning.has(OUTPUT)
+        kind = "cache_read" if whole else "output" if meaning.has(*INPUTS) else "input_with_cache"
+        cause = f"the meaning of {', '.join(names)} is ambiguous" if meaning.has(*INPUTS, OUTPUT, TOTAL) else ""
+        choices = {f"{kind}={names[0]}": "or the like to bill it", f"ignore={'+'.join(names)}": "if it is not billed"}
+        rows = np.any(list(unknown.values()), axis=0)
+        cells.ask(rows, cause or f"its counts are in no known layout ({', '.join(names)})", choices, refuse=not whole)
+
+
+def _with_details(table: Table, call: Call, cells: Cells) -> Table:
+    details = call.details
+    if "requests" in details:
+        table = table.with_numbers(requests=cells.counts("requests", cells.amounts("requests", details["requests"]), 1))
+    if "reported_cost" in details:
+        cost = cells.numbers_in(details["reported_cost"], np.nan)
+        cost = cost + cells.numbers_in(details["upstream_cost"]) if "upstream_cost" in details else cost
+        table = table.with_numbers(reported_cost=np.where(np.abs(cost) < 1e15, cost, np.nan))
+    if "slot" in details:
+        table = table.with_numbers(slot=_id_hashes(details["slot"], False))
+    if "caveats" in details:
+        table = table.with_numbers(caveats=table.number("caveats") | _flags(details["caveats"], cells))
+    return table
+
+
+def _flags(given: object, cells: Cells) -> Array | np.int32:
+    return np.int32(given) if isinstance(given, int) else cells.numbers_in(given).astype(np.int32)
+
+
+def _with_times(table: Table, call: Call, cells: Cells) -> Table:
+    if "started" in call.details:
+        table = table.with_numbers(started=cells.times("started", call.details["started"]).seconds)
+    given = _on_dates(call.time, call.details["date"]) if "date" in call.details else call.time
+    time = Moments(table.number("time")) if given is None else cells.times("time", given)
+    span, exported = time.span, table.flagged(Caveat.EXPORTED)
+    if "span" in call.details:
+        span = cells.numbers_in(call.details["span"])
+    elif "end" in call.details:
+        span = np.where((length := cells.times("end", call.details["end"]).seconds - time.seconds) > 0, length, DAY)
+    elif "week" in call.details:
+        span = 7 * DAY
+    elif "month" in call.details:  # a spreadsheet turns a month into its first day
+        months = np.nan_to_num(time.seconds).astype("datetime64[s]").astype("datetime64[M]")
+        start, end = (each.astype("datetime64[s]").astype(float) for each in (months, months + 1))
+        time, span = Moments(start + 0 * time.seconds), end - start
+    elif exported.any():
+        # A spreadsheet turns dates into midnights, so the times themselves show the size of the buckets.
+        span = next(unit for unit in (DAY, HOUR, MINUTE, 1.0) if unit == 1 or not np.nansum(time.seconds % unit))
+    if np.any(span):
+        table = table.with_numbers(span=np.broadcast_to(span, table.size).astype(float))
+    if np.all(time.zoned) or "in_utc" in call.details:
+        return table.with_numbers(time=time.seconds)
+    unzoned = ~(time.zoned | exported | np.isnan(time.seconds)) & (table.number("span") < DAY)
+    return table.with_numbers(time=time.seconds).with_caveat(Caveat.NO_ZONE, unzoned)
+
+
+def _on_dates(clock: object, dates: object) -> list[object]:
+    """Join a column of dates to one that has only the time of day, or the hour."""
+    days, clocks = labels_of(dates), labels_of(clock)
+    bare = [f"{text}:00" if text.isdecimal() and int(text) < 24 else text for text in clocks.values]
+    is_bare = [bool(re.match(r"\d\d?:\d\d", text)) for text in bare]
+    pairs = zip(days.codes.tolist(), clocks.codes.tolist(), strict=True)
+    return [f"{days.values[d]} {bare[c]}" if is_bare[c] else bare[c] or days.values[d] for d, c in pairs]
+
+
+def _with_ids(table: Table, call: Call, cells: Cells) -> Table:
+    if call.id is None or not (named := (key := _id_hashes(call.id, call.layouts is TABLE_LAYOUTS)) != 0).any():
+        return table
+    if call.id_kind is not IdKind.UNIQUE:
+        time = number_hashes("time", table.number("time")) if call.id_kind is IdKind.WITH_TIME else np.uint64(0)
+        key = mixed(key + label_hashes("model", table.label("model")) + time)
+        table = table.with_caveat(Caveat.ID_MAY_REPEAT)
+    return table.with_numbers(key=(key + np.asarray(call.details.get("step", 0), np.uint64)) * named)
+
+
+def _id_hashes(column: object, may_number_rows: bool) -> Array:
+    if isinstance(column, Hashed):
+        return column.keys
+    if isinstance(column, list) and set(map(type, column)) == {str}:
+        return id_hashes(column, may_number_rows)
+    texts = labels_of(column)
+    return id_hashes(texts.values, may_number_rows)[texts.codes]
+
+
+def _with_sums(table: Table, cells: Cells) -> Table:
+    """In a user's table with no request counts, a row may be a day's or a month's sum, which has no long prompt."""
+    if "requests" in table.numbers or "key" in table.numbers or table.flagged(Caveat.EXPORTED).any():
+        return table
+    time, tokens = table.number("time"), table.input_tokens()
+    by_day = "span" in table.numbers or not ((time[:8] % DAY).any() or (time % DAY).any())
+    too_long = tokens > LONGEST_PROMPT
+    if table.number("span").max(initial=0) > DAY or ((by_day or np.isnan(time[:1]).all()) and too_long.any()):
+        cells.settings.setdefault("rows", "sums")
+    if cells.settings.get("rows") == "sums":
+        return table.with_caveat(SUM_OF_UNKNOWN_CALLS)
+    return table.with_caveat(Caveat.MAYBE_SUMMED, bool(by_day or too_long.any()) and "rows" not in cells.settings)
