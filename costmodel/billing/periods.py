@@ -8,6 +8,7 @@ import numpy as np
 
 from costmodel.billing.table import Array, Labels, group_rows
 from costmodel.errors import InputError, did_you_mean
+from costmodel.units import DAY, HOUR
 
 PERIODS = {"month": len("2026-09"), "day": len("2026-09-15"), "hour": len("2026-09-15T08")}
 _QUARTER_HOUR = 900  # every zone's midnight falls on one
@@ -26,10 +27,11 @@ def time_zone(name: str, option: str = "tz") -> tzinfo:
 def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
     """The local day, month or hour of each time, and the empty label where there is none."""
     known = ~np.isnan(times)
-    first = np.min(times, where=known, initial=np.inf) // _QUARTER_HOUR if known.any() else 0
-    slots = np.where(known, times / _QUARTER_HOUR - (first - 1), 0).astype(np.int64)
+    step = (HOUR if period == "hour" else DAY) if zone is UTC else _QUARTER_HOUR
+    first = np.min(times, where=known, initial=np.inf) // step if known.any() else 0
+    slots = np.where(known, times / step - (first - 1), 0).astype(np.int64)
     groups, rows = group_rows(slots)
-    names = [_name(int(first) + slot - 1, zone)[: PERIODS[period]] if slot else "" for slot in slots[rows].tolist()]
+    names = [_name((first + slot - 1) * step, zone)[: PERIODS[period]] if slot else "" for slot in slots[rows].tolist()]
     return Labels(groups, names).renamed(names)
 
 
@@ -41,8 +43,8 @@ def from_local(times: Array, zone: tzinfo) -> Array:
 
 
 @functools.lru_cache(maxsize=2**17)
-def _name(quarter_hour: int, zone: tzinfo) -> str:
-    return datetime.fromtimestamp(quarter_hour * _QUARTER_HOUR, zone).isoformat()
+def _name(moment: float, zone: tzinfo) -> str:
+    return datetime.fromtimestamp(moment, zone).isoformat()
 
 
 def parse_period(text: str, name: str) -> tuple[str, str]:

@@ -1,5 +1,6 @@
 """The named record that every reader yields, and how many of them become columns."""
 
+from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum
@@ -64,6 +65,8 @@ class Places(NamedTuple):
     def columns(self) -> dict[str, Array]:
         """Each row's origin and part, where there are any."""
         known = {name: np.array([getattr(p, name) for p in self.places], np.int32) for name in ("origin", "part")}
+        if len(self.places) == 1:
+            return {name: np.broadcast_to(values, len(self.codes)) for name, values in known.items() if values.any()}
         return {name: values[self.codes] for name, values in known.items() if values.any()}
 
 
@@ -104,8 +107,12 @@ class Batches:
                 for group in (first.usage, first.tags, first.echoes, first.details)
             )
             call = Call(model, usage, time, name, first.id_kind, tags, first.layouts, echoes, details)
-            yield call, Places(np.array(codes, np.int32), list(self._places), np.array(lines))
+            yield call, Places(_whole_numbers(codes), list(self._places), _whole_numbers(lines))
         self._size = 0
+
+
+def _whole_numbers(values: list[object]) -> Array:
+    return np.frombuffer(array("q", values), np.int64)  # type: ignore[type-var]
 
 
 class Moments(NamedTuple):

@@ -10,6 +10,7 @@ from datetime import datetime
 from decimal import Decimal
 from typing import TypeVar
 
+import msgspec
 import numpy as np
 
 from costmodel.billing.table import Array, Labels, rows_by
@@ -157,9 +158,9 @@ def labels_of(column: object) -> Labels:
 
 def _numbers(column: object) -> Array | None:
     """The column, if it holds nothing but numbers."""
-    if isinstance(column, list) and set(map(type, column)) <= {int, float}:
-        with contextlib.suppress(OverflowError):
-            return np.frombuffer(array("d", column))
+    for kind, code in ((list[int], "q"), (list[float], "d")) if isinstance(column, list) else ():
+        with contextlib.suppress(msgspec.ValidationError, OverflowError):
+            return np.frombuffer(array(code, msgspec.convert(column, kind)), code)
     return column if isinstance(column, np.ndarray) else None
 
 
@@ -168,6 +169,8 @@ def _distinct(column: object) -> Labels:
     if isinstance(column, Labels):
         return column
     if isinstance(column, list):
+        if column and isinstance(column[0], str | None) and column.count(column[0]) == len(column):
+            return Labels.constant(column[0] or "", len(column))
         plain = set(map(type, column)) <= {str, int, float, type(None)}
         return Labels.of(column if plain else ("" if cell is None else str(cell) for cell in column))
     values, codes = np.unique(

@@ -34,7 +34,8 @@ _NOT_A_COUNT = re.compile(
     r"|^cache_hit$"
 )
 _NUMBER_IN_TEXT = re.compile(
-    r"""(?i)\b([\w.]{0,40}token[\w.]{0,40})\\*["']?(?:, ?["']value["'])?\s*[:=]\s*(?:\\*["'])?(?:\{[^{}]{0,200}?[:=]\s*)?[1-9]\d*(?![\w-])"""
+    r"""(?i)\b([\w.]{0,40}token[\w.]{0,40})\\*["']?(?:, ?["']value["'])?\s*[:=]\s*"""  # a name,
+    r"""(?:\{[^{}]{0,200}?[:=]\s*)?(?:\\*["'])?[1-9]\d*(?![\w-])"""  # then a number or an object that has one
     r"|\b[1-9][\d,]* (?:\w+ )?(tokens)\b"
 )
 

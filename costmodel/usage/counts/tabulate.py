@@ -1,7 +1,9 @@
 """Turn a batch of named records into the usage table, naming every count that is not understood."""
 
+import contextlib
 import re
 
+import msgspec
 import numpy as np
 
 from costmodel.billing.caveats import Caveat
@@ -44,8 +46,7 @@ def tabulate(call: Call, cells: Cells) -> Table:
 
 def usable(table: Table, cells: Cells) -> Table:
     """An export lists idle days with nothing in them, and a sheet may end in a remark."""
-    used, models = ~cells.bad, table.label("model")
-    exported = table.flagged(Caveat.EXPORTED)
+    used, models, exported = ~cells.bad, table.label("model"), table.flagged(Caveat.EXPORTED)
     if exported.any() or not all(models.values):
         has_calls = models.where(bool) & (table.number("requests") > 0) & ("requests" in table.numbers or ~exported)
         used &= has_usage(table) | has_calls
@@ -161,8 +162,8 @@ def _with_ids(table: Table, call: Call, cells: Cells) -> Table:
 def _id_hashes(column: object, may_number_rows: bool) -> Array:
     if isinstance(column, Hashed):
         return column.keys
-    if isinstance(column, list) and set(map(type, column)) == {str}:
-        return id_hashes(column, may_number_rows)
+    with contextlib.suppress(msgspec.ValidationError):
+        return id_hashes(msgspec.convert(column, list[str]), may_number_rows)
     texts = labels_of(column)
     return id_hashes(texts.values, may_number_rows)[texts.codes]
 
@@ -171,11 +172,14 @@ def _with_sums(table: Table, cells: Cells) -> Table:
     """In a user's table with no request counts, a row may be a day's or a month's sum, which has no long prompt."""
     if "requests" in table.numbers or "key" in table.numbers or table.flagged(Caveat.EXPORTED).any():
         return table
-    time, tokens = table.number("time"), table.input_tokens()
-    by_day = "span" in table.numbers or not ((time[:8] % DAY).any() or (time % DAY).any())
-    too_long = tokens > LONGEST_PROMPT
+    time = table.number("time")
+    if "span" not in table.numbers and "rows" not in cells.settings and (time[:8] % HOUR > 0).any():
+        return table  # no period begins at such a time
+    by_day = "span" in table.numbers or not (time % DAY).any()
+    too_long = table.input_tokens() > LONGEST_PROMPT
     if table.number("span").max(initial=0) > DAY or ((by_day or np.isnan(time[:1]).all()) and too_long.any()):
         cells.settings.setdefault("rows", "sums")
     if cells.settings.get("rows") == "sums":
         return table.with_caveat(SUM_OF_UNKNOWN_CALLS)
-    return table.with_caveat(Caveat.MAYBE_SUMMED, bool(by_day or too_long.any()) and "rows" not in cells.settings)
+    by_hour = too_long.any() and not (time % HOUR).any()
+    return table.with_caveat(Caveat.MAYBE_SUMMED, bool(by_day or by_hour) and "rows" not in cells.settings)

@@ -1,5 +1,7 @@
 """Pass on each call once, holding in memory only the rows that something else might repeat."""
 
+import contextlib
+import itertools
 import pickle
 import tempfile
 from collections import defaultdict
@@ -15,7 +17,8 @@ from costmodel.usage.identity.overlaps import COPIES, SEPARATE, Answers, counted
 from costmodel.usage.identity.rows import is_sum, loose_hashes
 from costmodel.usage.request import Findings
 
-_IN_MEMORY = 128 * 2**20
+_ROWS_IN_MEMORY = 2_000_000
+_TOGETHER = 500_000
 _COPIES = "Files overlap in {rows}, which count once, from the fuller copy."
 
 
@@ -24,28 +27,27 @@ def distinct(tables: Iterable[Table], several: bool, answers: Answers, findings:
     held: list[Table] = []
     keys: list[Array] = []
     loose: dict[int, list[Array]] = defaultdict(list)
-    with tempfile.SpooledTemporaryFile(_IN_MEMORY) as spool:
+    with contextlib.closing(_Spool()) as spool:
         for table in tables:
             waits = is_sum(table) if several else table.flagged(Caveat.EXPORTED)
             if "slot" in table.numbers:
                 waits |= table.numbers["slot"] != 0
-            held.append(table.take(waits))
+            held += [table.take(waits)] if waits.any() else []
             if not (table := table.take(~waits)).size:
                 continue
             if not several and "key" not in table.numbers:
                 yield table
                 continue
-            pickle.dump(table, spool, pickle.HIGHEST_PROTOCOL)
+            spool.add(table)
             keys.append(table.numbers.get("key", np.zeros(0, np.uint64)))
             if several and answers.given != SEPARATE and (unnamed := table.take(table.number("key") == 0)).size:
                 hashed = loose_hashes(unnamed)
                 for source, rows in rows_by(sources_of(unnamed), unnamed.number("origin") > 0).items():
                     loose[source].append(hashed[rows])
         suspects = _Suspects(keys, loose, with_last_periods(concatenate(held)), answers.given == COPIES)
-        held, count = [suspects.waiting], len(keys)
+        held = [suspects.waiting]
         keys.clear()
-        spool.seek(0)
-        for table in (pickle.load(spool) for _ in range(count)):
+        for table in spool.drain():
             contested = suspects.among(table)
             held.append(table.take(contested))
             yield from filter(_has_rows, [table.take(~contested)])
@@ -60,6 +62,36 @@ def settled(table: Table, answers: Answers, findings: Findings) -> Table:
 
 def _has_rows(table: Table) -> bool:
     return table.size > 0
+
+
+class _Spool:
+    """Tables that wait for a second pass: in memory at first, and then in a temporary file that has no name."""
+
+    def __init__(self) -> None:
+        self._tables: list[Table] = []
+        self._file = tempfile.SpooledTemporaryFile(1)  # noqa: SIM115
+        self._rows = self._saved = 0
+
+    def add(self, table: Table) -> None:
+        self._rows += table.size
+        if self._rows <= _ROWS_IN_MEMORY:
+            self._tables.append(table)
+        else:
+            pickle.dump(table, self._file, pickle.HIGHEST_PROTOCOL)
+            self._saved += 1
+
+    def drain(self) -> Iterator[Table]:
+        # Each table costs a fixed time downstream, so small ones go on together.
+        while self._tables:
+            sizes = itertools.accumulate(table.size for table in self._tables)
+            count = max(sum(size <= _TOGETHER for size in sizes), 1)
+            group, self._tables = self._tables[:count], self._tables[count:]
+            yield concatenate(group)
+        self._file.seek(0)
+        yield from (pickle.load(self._file) for _ in range(self._saved))
+
+    def close(self) -> None:
+        self._file.close()
 
 
 class _Suspects:

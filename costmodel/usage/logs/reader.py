@@ -85,7 +85,11 @@ class LogReader:
     def _read_lines(self, lines: list[bytes]) -> None:
         before = self._log.line
         for positions, record in stacked(lines, self._can_stack, _FEWEST_STACKED):
-            numbers = Stack(map((before + 1).__add__, positions))
+            numbers = Stack(
+                range(before + 1, before + 1 + len(lines))
+                if len(positions) == len(lines)
+                else (before + 1 + n for n in positions)
+            )
             if record is None or not self._take_stack(record, numbers):
                 for position in positions:
                     self._take_line(lines[position], before + 1 + position)

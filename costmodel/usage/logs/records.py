@@ -16,12 +16,17 @@ _ITEM_NAMES = ("ttl", "modality")
 class Stack:
     """One field's values in many records. `kind` is str, float, bool, or list for lists that are not decoded."""
 
-    def __init__(self, values: Iterable[object], kind: type = object) -> None:
-        self._lazy, self.kind = values, kind
+    __slots__ = ("_values", "kind")
 
-    @functools.cached_property
+    def __init__(self, values: Iterable[object], kind: type = object) -> None:
+        self._values, self.kind = values, kind
+
+    @property
     def values(self) -> list[object]:
-        return list(self._lazy)
+        """Most fields are never used, so they are gathered only now."""
+        if not isinstance(self._values, list):
+            self._values = list(self._values)
+        return self._values
 
 
 def each(value: object, function: Callable[[object], object]) -> object:

@@ -65,7 +65,7 @@ def _decoded(
 ) -> tuple[list[object], Sequence[int], list[int]]:
     rows: list[object] = []
     rest: list[int] = []
-    untried = map(lines.__getitem__, pending)
+    untried = iter(lines) if len(pending) == len(lines) else map(lines.__getitem__, pending)
     while True:
         try:
             rows.extend(map(decode, untried))  # what was decoded before a failure stays in the list

@@ -110,20 +110,21 @@ class Transcript(Reader):
         message = row.message
         if row.type == "assistant" and message is not None:
             usage = bytes(message.usage)
-            if b'"input_tokens"' not in usage:
+            if usage.find(b'"input_tokens"') < 0:
                 return False
             name = message.id or row.request_id or line
             seen, whole = self._calls.get(name), None
-            if message.stop_reason == "refusal" or b"fallback_message" in usage:
+            if message.stop_reason == "refusal" or usage.find(b"fallback_message") >= 0:
                 whole = _innermost(msgspec.json.decode(text))
             message.usage = _NO_USAGE  # it points into a buffer that is reused
             if seen is None:
                 self._calls[name] = _Seen(row, message, usage, self.started, self._compacted, line, whole)
                 self._compacted = 0
-            elif usage == seen.usage or _output(usage) >= _output(seen.usage):
+            elif _is_fuller(message, usage, seen):
                 message.diagnostics = message.diagnostics or seen.message.diagnostics
                 message.stop_reason = message.stop_reason or seen.message.stop_reason
-                seen.message, seen.usage, seen.whole = message, usage, _joined(seen.whole, whole)
+                seen.message, seen.usage = message, usage
+                seen.whole = _joined(seen.whole, whole) if whole else seen.whole
             return True
         if row.type == "progress" and row.data and isinstance(inner := row.data.message, Row):
             inner.session_id, inner.cwd, inner.is_sidechain = row.session_id, row.cwd, True
@@ -172,6 +173,11 @@ class Transcript(Reader):
             yield call
 
 
+def _is_fuller(message: Message, usage: bytes, seen: _Seen) -> bool:
+    is_first_final = bool(message.stop_reason and not seen.message.stop_reason)
+    return is_first_final or usage == seen.usage or _output(usage) >= _output(seen.usage)
+
+
 def _output(usage: bytes) -> int:
     try:
         return _decode_output(usage).output_tokens or 0
@@ -189,11 +195,9 @@ def _innermost(row: Record) -> Record:
     return object_at(row, "data", "message", "message") or object_at(row, "message")
 
 
-def _joined(earlier: Record | None, later: Record | None) -> Record | None:
+def _joined(earlier: Record | None, later: Record) -> Record:
     """Each row has one block of the content."""
-    if not earlier or not later:
-        return earlier or later
-    return {**later, "content": [*objects_in(earlier.get("content")), *objects_in(later.get("content"))]}
+    return {**later, "content": [*objects_in(dig(earlier, "content")), *objects_in(later.get("content"))]}
 
 
 def _start(stamp: object, time: object) -> float:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 HeaderOf = Callable[[tuple[str, ...]], Header]
-BATCH = 2**20
+BATCH = 2**19
 _PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _CODED = pa.dictionary(pa.int32(), pa.string())
 

@@ -72,6 +72,8 @@ def sheet_of_rows(place: Place, names: tuple[str, ...], rows: Sequence[tuple[int
 def data_cells(sheet: Sheet, time: str, settings: dict[str, str], findings: Findings) -> tuple[Cells, Array]:
     """Cells that leave out blank rows, remarks, totals and repeats of the header; and where those repeats are."""
     cells = Cells(sheet.places, settings, findings, sheet.delimiter)
+    if _is_all_data(sheet):
+        return cells, cells.bad.copy()
     filled, headed, moved, total, words = (np.zeros(cells.size, np.int16) for _ in range(5))
     has_time = np.zeros(cells.size, bool)
     for name, column in sheet.columns.items():
@@ -104,6 +106,15 @@ def data_cells(sheet: Sheet, time: str, settings: dict[str, str], findings: Find
     cells.bad |= (filled == 0) | is_remark | is_header | is_total
     cells.refuse((total > 0) & ~has_time, lambda _: "it may be a total of other rows. Delete it, or give it a time")
     return cells, is_header
+
+
+def _is_all_data(sheet: Sheet) -> bool:
+    """The quick test: a column of whole numbers has no blank and no name in it, so only a total could hide there."""
+    has_numbers = any(isinstance(column, np.ndarray) and column.dtype.kind == "i" for column in sheet.columns.values())
+    texts = (
+        str(value).strip() for column in sheet.columns.values() if isinstance(column, Labels) for value in column.values
+    )
+    return has_numbers and not any(len(text) < 60 and _TOTAL.fullmatch(text) for text in texts)
 
 
 def _names_model(sheet: Sheet) -> Array | np.bool_:
