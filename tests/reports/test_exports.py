@@ -131,7 +131,7 @@ def test_the_page_draws_offline_and_keeps_text_as_text(tmp_path, page):
 def test_stray_files_leak_nothing_and_inputs_in_a_folder_are_safe(write, tmp_path):
     write("logs/keys.csv", "sk-ant-api03-TOPSECRET,TOPSECRET question\n")
     usage = write("logs/u.csv", "model,output\ngpt-5,1\ngpt-5,TOPSECRET\n")
-    assert len(report(usage.parent, path := tmp_path / "r.html").problems) == 2
+    assert len(report(usage.parent, path := tmp_path / "r.html").problems) == 1
     assert "topsecret" not in path.read_text("utf-8").lower()
     with pytest.raises(InputError, match="also an input"):
         report(usage.parent, usage)
@@ -143,3 +143,10 @@ def test_a_period_names_undated_rows_and_reconciles_only_itself(write, tmp_path)
     assert "Every line matches" in path.read_text("utf-8")
     result = report([*rows, {"model": "gpt-5", "output": 1}], tmp_path / "r.xlsx", period="2026-09", invoice=invoice)
     assert "no period includes them" in result.problems[0]
+
+
+def test_a_report_shows_the_tags_that_it_is_grouped_by_unless_they_are_credentials(tmp_path):
+    rows = calls("09", question_topic="refunds", authorization="Basic dXNlcg", vendorKey="0a1b.2c")
+    report(rows, path := tmp_path / "r.csv", by="question_topic,authorization,vendorKey")
+    text = path.read_text("utf-8")
+    assert ("refunds" in text, "dXNlcg" in text, "0a1b" in text) == (True, False, False)

@@ -8,6 +8,7 @@ import pytest
 
 from benchmarks.transcripts import write_transcripts
 from costmodel import InputError, advise, bill, collect
+from tests.usage import format_1
 from tests.usage.test_tables import CLEAN
 
 
@@ -43,8 +44,9 @@ def test_rows_without_ids_keep_their_repeats_but_are_not_doubled(write, archive)
     twin = CLEAN.splitlines()[1] + "\n"
     assert collect(write("a.csv", CLEAN + twin), archive).added == 3
     assert collect(write("a.csv", CLEAN + twin + twin), archive).added == 1
-    assert collect(write("renamed.csv", CLEAN), archive).added == 0
-    assert bill([archive, archive.with_name("a.csv")]).requests == bill(archive.parent).requests == 4
+    renamed = archive.with_name("a.csv").rename(archive.with_name("b.csv"))
+    assert collect(renamed, archive).added == 0
+    assert bill([archive, renamed]).requests == bill(archive.parent).requests == 4
 
 
 def test_no_prompt_text_key_or_path_is_stored(write, archive, tmp_path):
@@ -107,6 +109,69 @@ def test_tags_tell_rows_apart_and_are_kept(write, archive):
         "userMessage": "SECRET",
         "response": {"model": "gpt-5", "usage": {"prompt_tokens": 1}},
     }
-    assert collect([*tables, write("c.jsonl", [wrapped])], archive).requests == 3
+    assert collect([*tables, write("c.jsonl", [wrapped])], archive, keep="customer").requests == 3
     assert [group.keys["customer"] for group in bill(archive, "customer").groups] == ["", "acme"]
     assert "SECRET" not in str(pq.read_table(archive).to_pylist())
+
+
+@pytest.fixture
+def released(archive):
+    archive.write_bytes(Path(__file__).with_name("archive_v1_mixed.parquet").read_bytes())
+    return archive
+
+
+@pytest.mark.parametrize("at_once", [True, False])
+def test_collecting_the_sources_of_a_format_1_archive_again_adds_nothing(write, released, at_once):
+    before = bill(released, "customer,day")
+    assert before.tokens["output"] == format_1.OUTPUT
+    files = [write(f"logs/{name}", text) for name, text in format_1.SOURCES.items()]
+    for paths in [files] if at_once else files:
+        assert collect(paths, released).added == 0
+    assert bill(released, "customer,day").to_frame().equals(before.to_frame())
+    assert "hunter2" not in str(pq.read_table(released).to_pylist())
+    grown = write("logs/dated.csv", format_1.SOURCES["dated.csv"] + "2026-09-17,gpt-5,512,acme,\n")
+    assert collect(grown.parent, released).added == 1
+    assert {g.keys["customer"]: g.tokens["output"] for g in bill(released, "customer").groups}["acme"] == 514
+
+
+def test_a_format_1_archive_keeps_rows_whose_sources_are_gone(write, released):
+    collect(write("new.jsonl", [reply("new", 512)]), released)
+    assert bill(released).tokens["output"] == format_1.OUTPUT + 512
+
+
+PRIVATE = {
+    "authorization": "Basic dXNlcjpw",
+    "password": "hunter2",
+    "q": "退款怎么办",
+    "note": "hi there",
+    "key": "c0ffee.x9",
+}
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_text_is_private_unless_its_tag_is_well_known_or_kept(write, archive, form):
+    tags = PRIVATE | {"team": "搜索", "route": "chat", "customer": "Acme"}
+    response = {"model": "gpt-5", "usage": {"prompt_tokens": 1}}
+    table = f"model,output,{','.join(tags)}\ngpt-5,1,{','.join(tags.values())}\n"
+    file = write(f"a.{form}", table if form == "csv" else [tags | {"response": response}])
+    assert set(collect(file, archive).fingerprinted) == {*PRIVATE, "customer"}
+    (row,) = pq.read_table(archive).to_pylist()
+    assert {name for name, value in tags.items() if row[name] == value} == {"team", "route"}
+    teams = write("teams.csv", "customer,key,team\nACME,,Sales\n")
+    assert bill(archive, "team", teams=teams).groups[0].keys == {"team": "Sales"}
+    collect(file, archive, keep=["customer"])
+    collect(write("b.csv", "model,output,customer\ngpt-5,2,Globex\n"), archive)
+    assert [group.keys["customer"] for group in bill(archive, "customer").groups] == ["Acme", "Globex"]
+
+
+def test_an_exports_key_names_are_kept_but_not_a_tables_keys(write, archive):
+    export = "usage_date_utc,model_version,api_key,usage_input_tokens_no_cache\n2026-09-01,claude-opus-5,prod,5\n"
+    collect([write("a.csv", export), write("b.csv", "model,output,api_key\ngpt-5,1,0a1b2c\n")], archive)
+    assert [group.keys["api_key"][:3] for group in bill(archive, "api_key").groups] == ["id-", "pro"]
+
+
+def test_an_archive_is_incomplete_while_its_files_are(write, archive):
+    collect(file := write("a.csv", "model,output\ngpt-5,1\ngpt-5,N/A\n"), archive)
+    assert not bill(archive).complete
+    collect(write(file.name, "model,output\ngpt-5,1\ngpt-5,2\n"), archive)
+    assert (bill(archive).complete, bill(archive).tokens) == (True, {"output": 3})

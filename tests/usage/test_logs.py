@@ -173,7 +173,7 @@ def test_a_request_starts_at_the_user_row_before_its_reply(write):
         ('{"usage": {"input_tokens": -5}}\n', "input_tokens"),
         ('{"type": "assistant", "message": {"usage": {"input_tokens": 1, "output_tokens": -1}}}\n', "output_tokens"),
         ('{"usage": {"prompt_tokens": 5, "prompt_tokens_details": {"cached_tokens": 6}}}\n', "more than its 5"),
-        ('{"usage": {"prompt_tokens": NaN}}\n', "nan"),
+        ('{"usage": {"prompt_tokens": NaN}}\n', "no counts"),
         ('{"usage": {"words": 12}}\n', "no known layout"),
         ('{"created": "soon", "usage": {"prompt_tokens": 5}}\n', "not a time"),
         ('{"a": ' + "[" * 200_000 + "\n", "nested"),
@@ -200,7 +200,7 @@ def test_a_damaged_file_is_named_and_the_others_count(write):
     [
         ("empty.jsonl", "", "no usage"),
         ("other.jsonl", [{"hello": 1}], "no usage"),
-        ("notes.csv", "a,b\n1,2\n", "not a known usage layout"),
+        ("notes.csv", "a,b_tokens\n1,2\n", "not a known usage layout"),
         ("cost.csv", "usage_date_utc,model,cost_usd\n2026-09-01,x,1\n", "reconcile"),
         ("bomb.jsonl.gz", gzip.compress(bytes(2**26)), "limit"),
     ],

@@ -2,6 +2,7 @@
 
 import random
 
+import pyarrow.parquet as pq
 import pytest
 
 from costmodel import InputError, bill, collect
@@ -27,8 +28,8 @@ def export(*outputs):
     return table(*(f"{start},{start + 86_400},gpt-5,3,100,0,{count}" for start, count in days), header=header)
 
 
-def output(source):
-    return bill(source).tokens["output"]
+def output(source, **options):
+    return bill(source, **options).tokens["output"]
 
 
 # The earlier file, the later one, and the output after `replace` and after `add`.
@@ -42,7 +43,7 @@ EDITS = {
     "a moving window, retagged": (dated(1, 2, 4), dated(2, 4, 8, tag="ops"), 15, 21),
     "a moving window, seconds dropped": (dated(1, 2, 4), dated(2, 4, 8).replace(":30,", ","), 15, 21),
     "the first time": (dated(1, 2, 4), dated(1, 2, 4).replace("01 10:00", "01 10:05"), 7, 8),
-    "a finished period of an export": (export(1, 2, 4), export(1, 64, 4), 69, 71),
+    "a finished period of an export": (export(1, 2, 4), export(1, 64, 4), 69, 76),
     "an undated count": (undated(1, 2, 4), undated(1, 64, 4), 69, 76),
 }
 
@@ -54,12 +55,13 @@ def test_an_edited_file_is_never_counted_twice_unasked(write, archive, edit, cho
     earlier, later, replaced, added = EDITS[edit]
     collect(first := write("a.csv", earlier), archive)
     first.unlink()
-    file = write(name, later)
+    file, is_other_export = write(name, later), "export" in edit and name != "a.csv"
     for _ in range(2):
-        with pytest.raises(InputError, match=f"{name} .*--edited replace"):
+        with pytest.raises(InputError, match=f"{name} .*--{'overlap' if is_other_export else 'edited replace'}"):
             collect(file, archive)
-    both = bill([archive, file])
-    assert (both.tokens["output"], len(both.problems)) == (7, 1)
+    if not is_other_export:
+        both = bill([archive, file])
+        assert (both.tokens["output"], len(both.problems)) == (7, 1)
     collect(file, archive, edited=choice)
     assert output(archive) == output([archive, file]) == (replaced if choice == "replace" else added)
     assert collect(write(name, later + "\n"), archive).added == 0
@@ -75,24 +77,23 @@ def test_the_same_counts_at_other_times_are_the_same_calls(write, archive, chang
     assert output(archive) == sum(rows)
 
 
-def test_a_deleted_row_stays_until_it_is_replaced(write, archive):
+@pytest.mark.parametrize("left", [(1, 4), (2, 4), (1, 2)])
+def test_a_deleted_row_needs_a_choice(write, archive, left):
     collect(write("a.csv", dated(1, 2, 4)), archive)
-    assert collect(file := write("a.csv", dated(1, 4)), archive).added == 0
+    with pytest.raises(InputError, match="has been edited"):
+        collect(file := write("a.csv", dated(*left)), archive)
     assert "Removed 1 request" in str(collect(file, archive, edited="replace"))
-    assert output(archive) == 5
+    assert output(archive) == sum(left)
 
 
-@pytest.mark.parametrize("collected_between", [True, False])
-def test_a_backup_does_not_hide_an_edit(write, archive, collected_between):
+def test_a_backup_needs_a_choice_which_the_archive_remembers(write, archive):
     collect(logs := write("logs/a.csv", dated(1, 2, 4)).parent, archive)
-    write("logs/a copy.csv", dated(1, 2, 4))
-    if collected_between:
-        collect(logs, archive)
-    write("logs/a.csv", dated(1, 2, 4).replace(",2\n", ",64\n"))
-    with pytest.raises(InputError, match=r"a\.csv"):
-        collect(logs, archive)
-    collect(logs, archive, edited="replace")
-    assert output(archive) == 69
+    for read in (bill, lambda path: collect(path, archive)):
+        with pytest.raises(InputError, match=r"repeat 3 of 3 rows.*--overlap copies"):
+            read(write("logs/a.csv.bak", dated(1, 2, 4)).parent)
+    collect(logs, archive, overlap="copies")
+    collect(write("logs/a.csv", dated(1, 2, 4, 8)).parent, archive)
+    assert output(archive) == pq.read_table(archive)["output"].to_numpy().sum() == 15
 
 
 @pytest.mark.parametrize("rest", [(), (8,)])
@@ -105,7 +106,7 @@ def test_a_rotated_log(write, archive, rows, rest):
 
 def test_a_rotated_log_that_starts_as_it_did_before(write, archive):
     collect(write("a.csv", undated(1, 2, 4)), archive)
-    collect([write("a.1.csv", undated(1, 2, 4)), write("a.csv", undated(1, 8))], archive, edited="replace")
+    collect([write("a.1.csv", undated(1, 2, 4)), write("a.csv", undated(1, 8))], archive, overlap="separate")
     assert output(archive) == 16
 
 
@@ -113,17 +114,19 @@ def test_a_rotated_log_that_starts_as_it_did_before(write, archive):
 def test_usage_that_reached_an_export_late_counts_once(write, archive, names):
     downloads = [export(1, 2, 4, 8), export(1, 2, 64, 16, 32)][:: -1 if names == "ba" else 1]
     for name, text in zip(names, downloads, strict=True):
-        collect(write(f"{name}.csv", text), archive)
-    assert output(archive) == output([write(f"{n}.csv", text) for n, text in enumerate(downloads)]) == 115
+        collect(write(f"{name}.csv", text), archive, overlap="copies")
+    files = [write(f"{n}.csv", text) for n, text in enumerate(downloads)]
+    assert output(files, overlap="copies") == 115
+    assert output(archive) == 115
 
 
-def test_a_row_that_unrelated_files_both_hold_counts_in_each(write, archive):
+def test_separate_files_stay_separate_as_they_grow_and_move(write, archive):
     def server(*outputs):
         return table(*(f"2026-09-01,gpt-5,{count}" for count in outputs))
 
     for total, name, rows in [(7, "a", (1, 2, 4)), (32, "b", (1, 8, 16)), (96, "b", (1, 8, 16, 64))]:
-        collect(write(f"logs/{name}.csv", server(*rows)).parent, archive)
-        assert output(archive) == output(archive.with_name("logs")) == total
+        collect(write(f"logs/{name}.csv", server(*rows)).parent, archive, overlap="separate" if total == 32 else None)
+        assert output(archive) == output(archive.with_name("logs"), overlap="separate") == total
     archive.with_name("logs").joinpath("b.csv").rename(renamed := archive.with_name("c.csv"))
     assert collect(renamed, archive).added == 0
 
@@ -138,20 +141,17 @@ def test_downloads_from_several_accounts_count_each_day_once(write, archive, see
         latest[account] = [*days[account][:done], days[account][done] * (number + 1) // 9]
         every.append(write(f"{number}.csv", export(*latest[account])))
         name = f"{account}{number if seed % 2 else ''}.csv"
-        collect(write(f"logs/{name}", export(*latest[account])).parent, archive)
-        assert output(archive) == output(every) == sum(map(sum, latest.values()))
-    assert any("different accounts" in note for note in bill(every).assumptions) == (len(latest) > 1)
+        collect(write(f"logs/{name}", export(*latest[account])).parent, archive, overlap="separate")
+        assert output(archive) == output(every, overlap="separate") == sum(map(sum, latest.values()))
 
 
 def test_a_moved_folder_of_undated_files(write, archive, tmp_path):
     for name, text in {"a": undated(1), "b": undated(1), "c": undated(1, 2, 4)}.items():
         write(f"logs/{name}.csv", text)
-    collect(tmp_path / "logs", archive)
+    collect(tmp_path / "logs", archive, overlap="separate")
     moved = (tmp_path / "logs").rename(tmp_path / "moved")
-    with pytest.raises(InputError, match=r"moved or edited copy.*2 other files"):
-        collect(moved, archive)
-    assert collect(moved, archive, edited="replace").added == 0
-    assert collect(write("moved/d.csv", undated(1)).parent, archive).added == 1
+    assert collect(moved, archive).added == 0
+    assert collect(write("moved/d.csv", undated(1)).parent, archive, overlap="separate").added == 1
     assert output(archive) == 10
 
 
@@ -160,7 +160,7 @@ UNDISPUTED = {
     "sorted": ([dated(1, 2, 4), dated(4, 1, 8, 2)], 15),
     "a moving window": ([dated(1, 2, 4), dated(2, 4, 8), dated(8, 16)], 31),
     "a later period, then an earlier": ([dated(4, 8), dated(16, 32), dated(1, 2)], 63),
-    "a row deleted, then restored": ([dated(1, 2, 4), dated(1, 4), dated(1, 2, 4, 8)], 15),
+    "a window that moves on, then widens": ([dated(1, 2), dated(2, 4), dated(1, 2, 4, 8)], 15),
     "rotated in the middle of a minute": (
         [dated(1, 2, 4), dated(8, 16, 32).replace("09-04 10:00:30", "09-03 10:00:22")],
         63,
@@ -180,7 +180,6 @@ UNDISPUTED = {
         7,
     ),
     "undated and grown": ([undated(1, 1), undated(1, 1, 1, 2)], 5),
-    "undated and read half-written": ([undated(1, 2, 4), undated(1), undated(1, 2, 4, 8)], 15),
     "an export's last period filled": ([export(1, 2), export(1, 4, 8), export(1, 4, 16)], 21),
 }
 
@@ -208,9 +207,7 @@ def test_a_logged_response_with_an_id_can_be_corrected_and_retagged(write, archi
     collect(write("a.jsonl", logged("a", 20)), archive)
     collect(write("a.jsonl", logged("b", 20)), archive)
     assert [(group.keys["team"], group.requests) for group in bill(archive, "team").groups] == [("b", 1)]
-    with pytest.raises(InputError, match="has been edited"):
-        collect(file := write("a.jsonl", logged("b", 25)), archive)
-    collect(file, archive, edited="replace")
+    collect(write("a.jsonl", logged("b", 25)), archive)
     assert bill(archive).input_tokens == 25
 
 
@@ -254,3 +251,36 @@ def test_any_run_of_edits_ends_as_the_file_reads(write, archive, seed):
         chance.choice(rows)[1] = chance.randint(1, 3)
         chance.choice(rows)[2] = chance.choice("ab")
         rows.append([chance.randint(1, 28), chance.randint(1, 3), "b"])
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_files_and_their_archive_always_bill_alike(write, archive, seed):
+    """Files that overlap in many ways grow, move and arrive in any order."""
+    chance = random.Random(seed)
+    overlap, calls = chance.choice([None, "copies", "separate"]), [2**n for n in range(9)]
+
+    def responses(*counts):
+        return [
+            {"id": f"r{n}", "model": "gpt-5", "usage": {"prompt_tokens": 9, "completion_tokens": n}} for n in counts
+        ]
+
+    def ours(*counts):
+        return export(*counts).replace("gpt-5", "gpt-5-mini")
+
+    forms = [dated, undated, responses, ours, lambda *counts: ours(*(n + 1 for n in counts))]
+    files, logs = {}, archive.with_name("logs")
+    for step in range(7):
+        name = chance.choice([*files, f"{step}.log", f"{step}.log"])
+        form, start, end = files.get(name) or (chance.choice(forms), chance.choice([0, 0, 2, 5]), 0)
+        files[name] = form, start, end = form, start, max(end, start) + chance.randint(1, 2)
+        path = write(f"logs/{name}", form(*calls[start:end]))
+        if chance.random() < 0.3:
+            files[path.rename(logs / f"{step}.old").name] = files.pop(name)
+        try:
+            expected = bill(logs, "model,day", overlap=overlap)
+        except InputError:
+            with pytest.raises(InputError, match="--overlap"):
+                collect(logs, archive)
+            return
+        collect(logs, archive, overlap=overlap)
+        assert bill(archive, "model,day").to_frame().equals(expected.to_frame())

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from costmodel import InputError, bill, read_usage, sample_usage
+from costmodel.usage.tables import delimited
 
 CLEAN = """time,model,uncached_input,cache_read,output,team
 2026-09-15T12:00:00Z,claude-sonnet-4-6,1234,20000,37,café
@@ -26,6 +27,11 @@ def german(text):
 
 SAVED = {
     "BOM and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "GBK": CLEAN.replace("output,team", "output,team,备注")
+    .replace("café", "café,客服")
+    .replace("ops", "ops,搜索")
+    .encode("gbk"),
     "old Mac": CLEAN.replace("\n", "\r"),
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "German": "sep=;\n" + german(CLEAN),
@@ -74,7 +80,7 @@ def test_a_workbook_with_a_cover_and_a_title(tmp_path):
     assert bill(path).complete
     book.copy_worksheet(sheet)
     book.save(path)
-    with pytest.raises(InputError, match="sheet=NAME"):
+    with pytest.raises(InputError, match="sheet=Data "):
         bill(path)
     assert bill(path, columns="sheet=Data").tokens == TOKENS
 
@@ -101,15 +107,15 @@ def test_frames_and_parquet(tmp_path, dates):
         ("model;output\ngpt-5;7,000\n", "decimal mark is ambiguous", "decimal=comma"),
         (
             "model,input,cached,output\ngpt-5,9,9,7\n",
-            "'input' is ambiguous",
+            "input, cached is ambiguous",
             "input_with_cache=input,cache_read=cached,output=output",
         ),
         (
             "model,input_tokens,cache_read,output_tokens\ngpt-5,9,2,7\n",
-            "'cache_read' is ambiguous",
+            "whether input_tokens includes cache_read",
             "uncached_input=input_tokens,output=output_tokens",
         ),
-        ("model,output,cache_raed\ngpt-5,7,2\n", "'cache_raed' is ambiguous", "cache_read=cache_raed"),
+        ("model,output,cache_raed\ngpt-5,7,2\n", "cache_raed is ambiguous", "cache_read=cache_raed"),
     ],
 )
 def test_an_ambiguity_is_named_and_has_a_cure(write, text, message, cure):
@@ -118,17 +124,18 @@ def test_an_ambiguity_is_named_and_has_a_cure(write, text, message, cure):
     assert bill(write("usage.csv", text), columns=cure).tokens["output"] == 7
 
 
-def test_another_encoding_is_named(write):
-    with pytest.raises(InputError, match="UTF-8"):
-        bill(write("usage.csv", CLEAN.encode("cp1252")))
-
-
 @pytest.mark.parametrize(
     "bad",
     [
         "2026-09-16,gpt-5,-1,0,0,x",
         "2026-09-16,gpt-5,1.5,0,0,x",
         "2026-09-16,gpt-5,lots,0,0,x",
+        "2026-09-16,gpt-5,N/A,0,0,x",
+        "2026-09-16,gpt-5,NULL,0,5,x",
+        "2026-09-16,gpt-5,,,,x",
+        ",gpt-5,1239,1020000,37,Total",
+        '2026-09-16,gpt-5,1,0,0,"Hamlet\n2026-09-17,gpt-5,1,0,0,x\n',
+        '2026-09-16,gpt-5,1,0,0,"Hamlet\n2026-09-17,gpt-5,1,0,0,a disk of 5"\n',
         "2026-09-16,gpt-5,1",
         "never,gpt-5,1,0,0,x",
     ],
@@ -173,7 +180,7 @@ def test_deepseeks_zip_takes_its_window_from_its_prices(write):
     result = bill(deepseek_zip(write), "day", "Asia/Shanghai", currency="CNY")
     assert (result.requests, result.cost, result.complete) == (40, Decimal("3.008"), True)
     assert [group.keys["day"] for group in result.groups] == ["2026-09-15"]
-    assert not {"user_id", "api_key"} & set(read_usage(deepseek_zip(write)).columns)
+    assert not any(private in read_usage(deepseek_zip(write)).to_csv() for private in ("u1", "12345"))
 
 
 def test_the_sample_says_that_it_is_generated_and_is_the_same_each_time():
@@ -207,7 +214,7 @@ def test_a_spreadsheet_error_or_an_uncalculated_formula_is_not_zero(tmp_path, ce
 @pytest.mark.parametrize(
     ("text", "columns", "message"),
     [
-        ("model,in,out,cache_read_input_tokens\ngpt-5,1,1,9\n", "uncached_input=in,output=out", "ambiguous"),
+        ("model,in,out,cached\ngpt-5,1,1,9\n", "uncached_input=in", "ambiguous"),
         ("model,uncached_input,generated_tokens\ngpt-5,1,9\n", None, "ambiguous"),
         ("model,cache_read,output\ngpt-5,1,9\nmodel,output,cache_read\ngpt-5,9,1\n", None, "another order"),
     ],
@@ -241,4 +248,52 @@ def test_an_exports_last_day_gives_way_only_to_the_same_accounts(write, other, t
         rows = "".join(f"{1789430400 + 86400 * i},gpt-5,{flag},{n and 1},{n}\n" for i, n in enumerate([*counts, ""]))
         return write(name, "start_time,model,batch,num_model_requests,input_tokens\n" + rows)
 
-    assert bill([export("a.csv", [1, 3], "False"), export("b.csv", other, "FALSE")]).input_tokens == total
+    assert (
+        bill([export("a.csv", [1, 3], "False"), export("b.csv", other, "FALSE")], overlap="separate").input_tokens
+        == total
+    )
+
+
+def test_a_cell_may_hold_lines_of_prose_and_a_tag_may_be_its_columns_name(write):
+    text = 'time,model,output,note,team,project\n2026-09-16,gpt-5,7,"Yes, no,\n1, 2 or 3,\nmaybe",team,project\n'
+    result = bill(write("usage.csv", text))
+    assert (result.tokens, result.complete) == ({"output": 7}, True)
+
+
+@pytest.mark.parametrize("stray", ["XFD1048576", "A1048576", "XFD3"])
+def test_a_stray_cell_far_from_the_data_changes_nothing(tmp_path, stray):
+    book = openpyxl.Workbook()
+    for row in (["time", "model", "output"], ["2026-09-15", "gpt-5", 7], [], ["2026-09-15", "gpt-5", "#N/A"]):
+        book.active.append(row)
+    book.active[stray] = "checked"
+    book.save(path := tmp_path / "usage.xlsx")
+    result = bill(path)
+    assert result.tokens == {"output": 7}
+    assert ["line 4" in problem for problem in result.problems] == [True]
+
+
+ODD_LINES = [
+    "",
+    "Total,,5,5,5,",
+    CLEAN.split("\n")[0],
+    "2026-09-16T01:00:00Z,gpt-5,N/A,0,0,x",
+    '2026-09-16T01:00:00Z,gpt-5,"1,234",,2.0,"a,b"',
+    '2026-09-16T01:00:00Z,gpt-5,1,2,3,"two\nlines"',
+    "2026-09-16T01:00:00Z,gpt-5,-1,2,3,x",
+    "2026-09-16T01:00:00Z,,1,2,3,x",
+    ",gpt-5,1,2,3,Total",
+    "15.09.2026 12:00,gpt-5,1,2,3,x",
+    "2026-09-16T01:00:00Z,gpt-5,1,2",
+]
+
+
+@given(st.lists(st.sampled_from(CLEAN.splitlines()[1:] * 9 + ODD_LINES), max_size=14), st.sampled_from([150, 2**20]))
+def test_arrow_and_the_row_by_row_reader_agree(tmp_path_factory, lines, block):
+    (path := tmp_path_factory.getbasetemp() / "either.csv").write_text(CLEAN + "\n".join(lines), "utf-8")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK", block)
+        slow = bill(path, "day")
+        patch.setattr(delimited, "SMALLEST_FOR_ARROW", 0)
+        quick = bill(path, "day")
+    assert quick.to_frame().equals(slow.to_frame())
+    assert sorted(problem.split(":")[0] for problem in quick.problems) == sorted(p.split(":")[0] for p in slow.problems)

@@ -16,10 +16,9 @@ from costmodel.billing.table import Array, Table, concatenate, rows_by
 from costmodel.errors import Question
 from costmodel.units import DAY, MINUTE, plural
 from costmodel.usage.archive.contents import Contents, Source
-from costmodel.usage.archive.migration import read_again
+from costmodel.usage.archive.migration import without_repeats
 from costmodel.usage.identity.hashes import number_hashes, with_turns
-from costmodel.usage.identity.ids import once_by_id
-from costmodel.usage.identity.overlaps import COPIES, SEPARATE, only_grew
+from costmodel.usage.identity.overlaps import SEPARATE, only_grew
 from costmodel.usage.identity.rows import count_hashes, loose_hashes, row_hashes
 from costmodel.usage.privacy import WELL_KNOWN
 
@@ -53,13 +52,14 @@ class Joined(NamedTuple):
 def joined(
     archive: Contents, new: Table, files: Mapping[int, Read], around: Around, edited: str | None, overlap: str | None
 ) -> Joined:
-    old = archive.table.take(~read_again(archive.table, once_by_id(new)))
+    old, new = without_repeats(archive.table, new)
     join = _Join(Contents(old, archive.facts), new, files)
     join.extend_grown()
     join.follow_moves(around, overlap)
     disputes = [
         question for file in files if file not in join.origins and (question := join.settle(file, edited, overlap))
     ]
+    join.take_back()
     return Joined(join.result(), join.origins, disputes)
 
 
@@ -136,7 +136,7 @@ class _Join:
         """For a file that is new, or that has lost rows."""
         origin = self._own(file) or self._lookalikes.get(file, 0)
         is_export = self._new.take(self._now.get(file, _NONE)).flagged(Caveat.EXPORTED).any()
-        if not origin or origin in self.origins.values() or (is_export and not self._own(file)):
+        if not origin or origin in self.origins.values() or (is_export and not self._own(file) and not edited):
             self.origins[file] = self._add_source(self._files[file].source)
             return None
         lost, now = self._lost(origin, file), self._new.take(self._now.get(file, _NONE))
@@ -144,8 +144,7 @@ class _Join:
         if is_export:
             # Periods that the file no longer covers stay with it, as the account's earlier usage.
             stays = ~_within(self._old.take(lost), now)
-            choice = edited or {COPIES: REPLACE, SEPARATE: ADD}.get(overlap or "")
-            choice = REPLACE if stays.all() or only_grew(before, now) else choice
+            choice = REPLACE if stays.all() or only_grew(before, now) else edited or (overlap and ADD)
         else:
             stays = _left_behind(self._old.take(lost), before, now)
             choice = REPLACE if stays.all() else edited
@@ -158,15 +157,22 @@ class _Join:
         if choice == ADD and (is_export or np.isnan(now.number("time")).any()):
             self._sources[origin - 1] = Source()
             self.origins[file] = self._add_source(self._files[file].source)
-            self._facts.answers[self.origins[file]] = SEPARATE
+            self._facts.answers[self.origins[file]] = SEPARATE  # unless `overlap` is given, which then decides
             return None
         self._take_over(origin, file)
         history = lost if choice == ADD else lost[stays]
         self._keep[history] = True
         if history.size and not is_export:
-            self._old_origin[history] = retired = self._add_source(Source())
+            self._old_origin[history] = retired = self._add_source(Source(left=self._files[file].source.path))
             self._facts.answers |= {retired: SEPARATE} if choice == ADD or origin in self._facts.answers else {}
         return None
+
+    def take_back(self) -> None:
+        """A file may again cover a period that it had moved on from."""
+        files = {self._files[file].source.path: file for file in self.origins}
+        for origin, rows in self._before.items():
+            if file := files.get(self._sources[origin - 1].left):
+                self._keep[np.setdiff1d(rows, self._lost(origin, file))] = False
 
     def result(self) -> Contents:
         """A call that a file still has, by its id, is taken as the file has it now."""

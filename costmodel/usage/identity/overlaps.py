@@ -29,7 +29,7 @@ from costmodel.usage.privacy import WELL_KNOWN
 CHOICES = COPIES, SEPARATE = ("copies", "separate")
 SCOPES = ("workspace", "workspace_id", "project", "project_id", "organization", "account_id", "user_id", "api_key_id")
 """Exports that differ in one of these are of different usage. A key's name may have been changed between two."""
-_CALLS = 0
+CALLS = 0
 """Stands for all single calls, when they are compared with sums."""
 
 
@@ -51,7 +51,7 @@ class Answers:
             return answer
         one, other = (self.names.get(origin, "a file in the archive") for origin in (earlier, later))
         both = f"Two parts of {one}" if earlier == later else f"{one} and {other}"
-        both = "A provider's export or a table of sums, and a log of single calls," if later == _CALLS else both
+        both = "A provider's export or a table of sums, and a log of single calls," if later == CALLS else both
         choices = {COPIES: "if they hold the same usage, so that the fuller counts", SEPARATE: "to add them up"}
         raise Question(f"{both} {cause}", "overlap", choices)
 
@@ -67,7 +67,8 @@ def counted(table: Table, answers: Answers) -> Array:
 
 
 def sources_of(table: Table) -> Array:
-    return (table.number("origin").astype(np.int64) << 32) + table.number("part")
+    """Each row's file and part, in one number. Format 1 had settled its own overlaps, so its rows are as one file."""
+    return ((table.number("origin").astype(np.int64) << 32) + table.number("part")) * ~table.flagged(Caveat.MIGRATED)
 
 
 def _settle_calls(table: Table, calls: Array, keep: Array, answers: Answers) -> None:
@@ -215,7 +216,7 @@ def _settle_sums_with_calls(table: Table, sums: Array, calls: Array, keep: Array
         one, other = table.take(ones), table.take(others)
         cells = cell_hashes(one, other, shared_tags(one, other, ("team", "workspace")))
         cause = "cover the same period and model, and nothing shows whether the sums include those calls"
-        if np.isin(*cells).any() and answers.ask(_CALLS, _CALLS, cause) == COPIES:
+        if np.isin(*cells).any() and answers.ask(CALLS, CALLS, cause) == COPIES:
             keep[ones], keep[others] = fuller(one, other, cells)
 
 

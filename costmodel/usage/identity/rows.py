@@ -40,9 +40,9 @@ def tag_hashes(table: Table, tags: Iterable[str]) -> Array:
 
 
 def loose_hashes(table: Table) -> Array:
-    """What a copy keeps of a row, whoever saved it: the minute, the model and the size."""
-    sizes = number_hashes("size", table.input_tokens() + table.number(OUTPUT) * 2**-20)
-    return sizes + number_hashes("time", table.number("time") // MINUTE) + label_hashes("model", table.label("model"))
+    """What a copy keeps of a row, whoever saved or retagged it: the minute and the size."""
+    sizes = number_hashes("input", table.input_tokens()) + number_hashes("output", table.number(OUTPUT))
+    return sizes + number_hashes("time", table.number("time") // MINUTE)
 
 
 def row_hashes(table: Table, tags: Iterable[str], by_minute: bool = False) -> Array:
