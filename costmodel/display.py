@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 
+SAMPLE = "This is a generated sample, not real usage."
+
 
 class Shown:
     """A result that displays the same blocks everywhere."""

@@ -138,7 +138,7 @@ def _is_header(names: Collection[str]) -> bool:
 def _from_sheet(sheet: Sheet, findings: Findings, offsets: list[float]) -> Iterator[Charge]:
     found = {role: next((name for name in names if name in sheet.columns), "") for role, names in _COLUMNS.items()}
     columns = {role: sheet.columns[name] for role, name in found.items() if name}
-    cells, _ = data_cells(sheet, found["time"], {}, findings)
+    cells, _ = data_cells(sheet, {}, findings)
     cells.learn_decimal_mark([], [columns["amount"]])
     times = cells.times(found["time"], columns["time"]).seconds
     quantities = cells.amounts("quantity", columns["quantity"]) if found["quantity"] else np.full(len(times), np.nan)

@@ -9,10 +9,11 @@ import ipywidgets as w
 
 from costmodel.catalog.catalog import Prices
 from costmodel.catalog.tariff import Pricing
+from costmodel.display import SAMPLE as NOTE
 from costmodel.files import PathLike
 from costmodel.lab.controls import box, field, folded, values_of
 from costmodel.lab.server import FOLDER_VARIABLE
-from costmodel.usage.sample import NOTE, sample_rows
+from costmodel.usage.sample import sample_rows
 from costmodel.usage.sources import Usage, load
 
 

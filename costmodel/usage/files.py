@@ -19,7 +19,7 @@ from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.readers.base import Log
 from costmodel.usage.readers.reports import IS_INVOICE
 from costmodel.usage.request import Findings, Place, Wanted
-from costmodel.usage.strangers import is_cost_export, suspected_usage
+from costmodel.usage.strangers import holds_responses, is_cost_export, suspected_usage
 from costmodel.usage.streams import Part, has_data_name, parts_of
 from costmodel.usage.tables.delimited import QuickReader, Top, read_csv
 from costmodel.usage.tables.headers import is_usage
@@ -46,6 +46,8 @@ def reporting(place: Place, findings: Findings) -> Iterator[None]:
             findings.notes[f"{Path(name).name} is left out: {IS_INVOICE}."] = 1
         elif cause := suspected_usage(error.rows):
             findings.problem(Question(f"{name}: {cause}", "columns", _MAP_THEM), origin)
+        elif holds_responses(error.rows):
+            findings.problem(f"{name}: its cells hold token counts as text. Save those as JSON Lines.", origin)
     except Question as asked:
         findings.problem(Question(f"{name}: {asked.cause}", asked.setting, asked.choices), origin)
     except UnicodeError:

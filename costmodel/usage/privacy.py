@@ -26,7 +26,7 @@ _KEY_NAMES = ("api_key", "api_key_name", "api_key_id", "type", "api_source")
 MAX_TAG, MAX_WORDS = 200, 8
 _SECRET = re.compile(
     r"(?<![A-Za-z0-9])(?:sk[-_]|xai-|gsk_|AIza|AKIA|hf_|pplx-|r8_|gh[pso]_|fw_|nvapi-|eyJ|[Bb]earer )[\w*.\-]{8,}"
-    r"|\b[0-9a-f]{64}\b"
+    r"|\b[0-9a-f]{64}\b|://[^/\s:]*:[^/\s]*@"
 )
 _CREDENTIAL = re.compile(
     r"(?:^|_)(?:(?:api)?keys?|auth|jwt|bearer|pwd|pass)(?:_|$)|token|secret|passw|authoriz|credential|cookie"
@@ -50,7 +50,8 @@ def is_credential(column: str) -> bool:
 def masked(table: Table, keep: Collection[str] = ()) -> Table:
     """In any output, what looks like an API key, or is too long to be a name, is a fingerprint."""
     columns = {name: column for name, column in table.labels.items() if name not in keep}
-    return table.with_labels(**{name: _replaced(column, _is_unsafe) for name, column in columns.items()})
+    labels = table.labels | {name: _replaced(column, _is_unsafe) for name, column in columns.items()}
+    return Table(table.size, table.numbers, {fingerprint(n) if _is_unsafe(n) else n: c for n, c in labels.items()})
 
 
 def _is_unsafe(text: str) -> bool:

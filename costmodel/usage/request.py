@@ -73,6 +73,8 @@ class Findings:
     """The problems that an answer would cure."""
     columns: set[str] = field(default_factory=set)
     """The names that tables and records offer, whether or not they were read."""
+    torn: set[int] = field(default_factory=set)
+    """The origins whose last line is still being written."""
     more_pages: dict[int, bool] = field(default_factory=dict)
     """For each origin with a paged report, whether its last page says that more follow."""
     rows_in: dict[str, int] = field(default_factory=dict)
@@ -90,6 +92,7 @@ class Findings:
         self.unread += other.unread
         self.notes += other.notes
         self.columns |= other.columns
+        self.torn |= other.torn
         self.more_pages |= other.more_pages
 
     def report_to(self, ledger: Ledger) -> None:

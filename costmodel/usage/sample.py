@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from costmodel.display import SAMPLE
 from costmodel.files import PathLike, replacing
 from costmodel.units import DAY
 
 if TYPE_CHECKING:
     import pandas as pd
 
-NOTE = "This is a generated sample, not real usage."
 _START = datetime(2026, 8, 1, tzinfo=UTC).timestamp()
 _DAYS, _THREADS, _TTL, _SHARED = 61, 260, 300, 14_000
 
@@ -24,14 +24,14 @@ def sample_usage() -> "pd.DataFrame":
 
     frame = pd.DataFrame(sample_rows())
     frame["time"] = pd.to_datetime(frame["time"])
-    frame.attrs["notes"] = [NOTE]
+    frame.attrs["notes"] = [SAMPLE]
     return frame
 
 
 def write_sample(path: PathLike) -> int:
     rows = sample_rows()
     with replacing(path) as scratch, scratch.open("w", newline="", encoding="utf-8") as file:
-        file.write(NOTE.replace(",", ":") + "\n")
+        file.write(SAMPLE.replace(",", ":") + "\n")
         writer = csv.DictWriter(file, list(rows[0]))
         writer.writeheader()
         writer.writerows(rows)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from costmodel.catalog.catalog import load_catalog
-from costmodel.usage.counts.names import is_count_like, names_tokens, tokens_named_in
+from costmodel.usage.counts.names import is_count_like, tokens_named_in
 from costmodel.usage.counts.times import LATEST
 from costmodel.usage.logs.records import leaves
 from costmodel.usage.tables.sheets import Row, names_in
@@ -19,20 +19,23 @@ def is_cost_export(rows: Sequence[Row]) -> bool:
     return any(_COST_COLUMNS & set(names_in(row)) for row in rows)
 
 
-def suspected_usage(rows: Sequence[Row], strictly: bool = False) -> str:
-    """Why the first rows of a table look like usage, or nothing. `strictly` asks for names that say tokens."""
-    tests = names_tokens if strictly else is_count_like
+def suspected_usage(rows: Sequence[Row]) -> str:
+    """Why the first rows of a table look like usage, or nothing."""
     for at, row in enumerate(rows):
         names, below = names_in(row), [other for other in rows[at + 1 :] if len(other) == len(row) > 1]
         counted = [i for i, name in enumerate(names) if any(_is_whole(other[i]) for other in below)]
-        if any(tests(names[i]) and _COLUMN_LIKE.fullmatch(names[i]) for i in counted):
+        if any(is_count_like(names[i]) and _COLUMN_LIKE.fullmatch(names[i]) for i in counted):
             shown = ", ".join(filter(_COLUMN_LIKE.fullmatch, names))[:160]
             return f"its columns ({shown}) are not a known usage layout"
     has_money = any(_MONEY.search(name) for row in rows[:3] for name in names_in(row))
     has_counts = (row for row in rows if sum(map(_is_whole, row)) >= 1 + has_money)
-    if not strictly and any(load_catalog().find(str(cell), LATEST) for row in has_counts for cell in row[:30]):
+    if any(load_catalog().find(str(cell), LATEST) for row in has_counts for cell in row[:30]):
         return "it has models and numbers, but its columns are not a known usage layout"
     return ""
+
+
+def holds_responses(rows: Sequence[Row]) -> bool:
+    return any(tokens_named_in(",".join(map(str, row))) for row in rows)
 
 
 def counts_named_in(record: object) -> str:

@@ -33,17 +33,26 @@ CHUNK = OTHER | {"object": "chat.completion.chunk", "usage": None}
         ("b.jsonl", [OTHER | {"usage": USAGE | {"prompt_tokens_details": {"audio_tokens": 5}}}], "audio"),
         ("b.jsonl", [{"response": OTHER, "cached_tokens": 64}], "cached_tokens"),
         ("b.jsonl", [OTHER | {"usage": None}], "no usage"),
-        ("b.jsonl", [CHUNK, CHUNK], "never gives its usage"),
+        ("b.jsonl", [CHUNK, CHUNK], "never gives its final usage"),
         ("b.jsonl", [{"llm": "gpt-5.4", "tokens": {"sent": 5000}}], "no known layout"),
         ("b.jsonl", [{"llm": "gpt-5.4", "in": 5000, "out": 9}], "no known layout"),
         ("b.log", "12:00:01 INFO done, prompt_tokens=5000\n", "no known layout"),
         ("b.csv", "llm,in,out\ngpt-5.4,5000,9\n", "not a known usage layout"),
         ("b.csv", "2026-09-15,gpt-5.4,5000,9\n", "not a known usage layout"),
         ("b.csv", "model,uncached_input,output,tool_tokens\ngpt-5.4,1,1,5\n", "tool_tokens"),
-        ("b.csv", "2026-09-15,gpt-5.4,5,9\ntime,model,cache_read,output\n2026-09-15,gpt-5.4,1,1\n", "above the header"),
+        ("b.csv", "2026-09-15,gpt-5.4,5,9\ntime,model,cache_read,output\n2026-09-15,gpt-5,1,1\n", "above the header"),
+        ("b.csv", 'time,response\n2026-09-15,"{""usage"": {""prompt_tokens"": 5}}"\n', "as text"),
+        ("b.csv", "Tokens in thousands\nmodel,output\ngpt-5,2\n", "thousands"),
+        ("b.csv", "model,output,unit\ngpt-5,2,1K tokens\n", "thousands"),
+        ("b.csv", "model,input_tokens,Ausgabe\ngpt-5,2,7\n", "ausgabe"),
+        (
+            "b.csv",
+            "date,team,model,output\n2026-09-01,a,gpt-5,1\n2026-09-01,b,gpt-5,2\n2026-09-01,,gpt-5,3\n",
+            "a total",
+        ),
         ("b.json", [{"has_more": True, "data": [{"start_time": 1789430400, "results": []}]}], "more pages"),
     ],
-    ids=range(16),
+    ids=range(21),
 )
 def test_what_is_not_understood_is_named(write, name, content, named):
     write("logs/a.jsonl", [CALL])
@@ -272,3 +281,53 @@ def test_a_log_that_is_split_among_workers_keeps_its_streams_and_line_numbers(wr
     result = bill(write("a.jsonl", lines), workers=2)
     assert result.cost == 4000 * COST + Decimal("0.015")
     assert ["line 5003" in problem for problem in result.problems] == [True]
+
+
+@pytest.mark.parametrize("row", ["2026-09-15,Subtotal,gpt-5", "2026-09-15,Daily total,gpt-5", ",Total,gpt-5", ",,"])
+def test_a_total_that_adds_up_the_rows_above_it_is_left_out(write, row):
+    rows = f"2026-09-15,a,gpt-5,1000,100\n2026-09-15,b,gpt-5,2000,200\n{row},3000,300\n"
+    result = bill(write("a.csv", "date,team,model,input_tokens,output_tokens\n" + rows))
+    assert (result.tokens, result.complete) == ({"uncached_input": 3000, "output": 300}, True)
+
+
+def test_a_log_and_a_table_of_the_same_calls(write):
+    log, name = write("a.jsonl", [CALL | {"id": "chatcmpl-9f2Kd81LmQ"}]), "chatcmpl-9f2Kd81LmQ"
+    header = "time,model,prompt_tokens,completion_tokens,id\n"
+    assert bill([log, write("b.csv", f"{header}2026-09-15T12:00:03Z,gpt-5.4,100000,1000,{name}\n")]).cost == COST
+    for when in ("2026-09-15T12:00:00Z", "2026-09-15"):
+        files = [log, write("b.csv", f"{header}{when},gpt-5.4,100000,1000,\n")]
+        with pytest.raises(InputError, match="--overlap"):
+            bill(files)
+        assert [bill(files, overlap=answer).cost for answer in ("copies", "separate")] == [COST, 2 * COST]
+
+
+def test_a_map_for_a_table_leaves_a_providers_own_usage_alone(write):
+    usage = {"input_tokens": 1000, "cache_read_input_tokens": 500}
+    files = [write("a.csv", "model,input_tokens,cached_tokens\ngpt-5,1000,600\n"), {"model": "gpt-5", "usage": usage}]
+    assert bill(files, columns="input_with_cache=input_tokens").tokens["uncached_input"] == 1400
+
+
+def test_other_ways_to_say_sums_tiers_and_lifetimes(write):
+    assert bill(write("a.csv", "hour,model,uncached_input\n2026-09-15 01:00,gpt-5.4,400000\n")).cost == 1
+    assert bill({"requests": 10, "model": "gpt-5.4", "usage": {"input_tokens": 400_000}}).cost == 1
+    for column, value, cost in (
+        ("is_batch", "true", "0.1875"),
+        ("tier", "batch", "0.1875"),
+        ("tier", "pro", "0.375"),
+        ("ttl", "1h", "0.6"),
+    ):
+        assert bill({"model": "claude-sonnet-4-6", "cache_write": 10**5, column: value}).cost == Decimal(cost)
+
+
+def test_a_second_response_in_a_record_counts_unless_it_is_a_copy():
+    assert [bill({"response": CALL, "fallback": other}).cost for other in (OTHER, CALL)] == [2 * COST, COST]
+
+
+def test_geminis_chunks_with_no_id_count_once(write):
+    def chunk(output, **end):
+        usage = {"promptTokenCount": 1000, "candidatesTokenCount": output}
+        return {"candidates": [{"content": {}, **end}], "usageMetadata": usage, "modelVersion": "gemini-2.5-pro"}
+
+    result = bill(write("a.jsonl", [chunk(10), chunk(50), chunk(100, finishReason="STOP")] * 20))
+    assert (result.tokens, result.complete) == ({"uncached_input": 20_000, "output": 2000}, True)
+    assert not bill([CALL, chunk(10)]).complete

@@ -284,3 +284,21 @@ def test_files_and_their_archive_always_bill_alike(write, archive, seed):
             return
         collect(logs, archive, overlap=overlap)
         assert bill(archive, "model,day").to_frame().equals(expected.to_frame())
+
+
+def test_rows_with_ids_can_change_model_and_be_deleted(write, archive):
+    def rows(*calls):
+        lines = (f"req_{n},2026-09-0{n} 10:00,{model},{n}" for n, model in calls)
+        return write("a.csv", table(*lines, header="request_id,time,model,output"))
+
+    collect(rows((1, "gpt-5"), (2, "gpt-5"), (4, "gpt-5")), archive)
+    collect(rows((1, "gpt-5"), (2, "gpt-5.4"), (4, "gpt-5")), archive)
+    assert output(archive) == 7
+    collect(rows((1, "gpt-5"), (4, "gpt-5")), archive, edited="replace")
+    assert output(archive) == 5
+
+
+def test_a_line_that_was_never_read_stays_missing_when_its_file_moves_on(write, archive):
+    collect(write("a.csv", dated(1, 2).replace(",2\n", ",N/A\n")), archive)
+    collect(write("a.csv", dated(4, 8)), archive)
+    assert (output(archive), bill(archive).complete) == (13, False)

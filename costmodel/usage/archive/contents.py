@@ -17,6 +17,8 @@ class Source(msgspec.Struct, omit_defaults=True):
     stamp: str = ""
     """Its size and time when it was read, and how it was read."""
     problems: int = 0
+    is_torn: bool = False
+    """One of its problems is only a last line that was still being written."""
     left: int = 0
     """For rows that a file has moved on from, that file's path."""
 

@@ -42,13 +42,16 @@ def with_files(archive: Contents, inputs: Inputs, files: Sequence[File], edited:
     hashed = zip(files, path_hashes([file.path for file in files]), path_hashes(folders), strict=True)
     unread = inputs.findings.unread
     read = {
-        f.origin: Read(f.path, Source(path, folder, stamp_of(f, inputs), unread[f.origin]))
+        f.origin: Read(
+            f.path, Source(path, folder, stamp_of(f, inputs), unread[f.origin], f.origin in inputs.findings.torn)
+        )
         for f, path, folder in hashed
     }
     around = _around(inputs)
     moved = {file.source.stamp for file in read.values()}
     for source in (source for source in old.facts.sources if source.path not in around.files and source.stamp in moved):
         source.problems = 0  # they are now those of the file at its new path
+    old.facts.sources += _gaps_left_behind(old, new, read)
     (table, facts), origins, disputes = joined(
         old, new.take(new.number("origin") > 0), read, around, edited, inputs.overlap
     )
@@ -60,6 +63,23 @@ def with_files(archive: Contents, inputs: Inputs, files: Sequence[File], edited:
         origin: listed[source.path].path for origin, source in enumerate(facts.sources, 1) if source.path in listed
     }
     return Whole(Contents(table, facts), Answers(inputs.overlap, names, facts.answers), disputes)
+
+
+def _gaps_left_behind(old: Contents, new: Table, read: dict[int, Read]) -> list[Source]:
+    """What could not be read stays missing when its file moves on, unless a rotated file now has the problem."""
+    files = {file.source.path: origin for origin, file in read.items()}
+    if any(file.source.problems > file.source.is_torn for file in read.values()):
+        return []
+
+    def start(table: Table, origin: int) -> float:
+        return np.fmin.reduce(table.number("time")[table.number("origin") == origin], initial=np.inf)
+
+    gaps = ((origin, source) for origin, source in enumerate(old.facts.sources, 1) if source.problems > source.is_torn)
+    return [
+        Source(problems=source.problems - source.is_torn)
+        for origin, source in gaps
+        if source.path in files and start(old.table, origin) < start(new, files[source.path])
+    ]
 
 
 def _around(inputs: Inputs) -> Around:

@@ -60,7 +60,7 @@ def joined(
         question for file in files if file not in join.origins and (question := join.settle(file, edited, overlap))
     ]
     join.take_back()
-    return Joined(join.result(), join.origins, disputes)
+    return Joined(join.result(edited), join.origins, disputes)
 
 
 class _Join:
@@ -174,7 +174,7 @@ class _Join:
             if file := files.get(self._sources[origin - 1].left):
                 self._keep[np.setdiff1d(rows, self._lost(origin, file))] = False
 
-    def result(self) -> Contents:
+    def result(self, edited: str | None) -> Contents:
         """A call that a file still has, by its id, is taken as the file has it now."""
         renumbered = np.zeros(max(self._files, default=0) + 1, np.int32)
         renumbered[list(self.origins)] = list(self.origins.values())
@@ -183,6 +183,9 @@ class _Join:
         if "key" in old.numbers and "key" in new.numbers:
             ours, theirs = (t.numbers["key"] + number_hashes("origin", t.numbers["origin"]) for t in (old, new))
             self._keep &= ~(np.isin(ours, theirs) & old.flagged(Caveat.ID_MAY_REPEAT) & (old.numbers["key"] != 0))
+        for origin, rows in rows_by(new.number("origin"), new.number("key") != 0).items() if edited == REPLACE else ():
+            is_own = (self._old_origin == origin) & old.flagged(Caveat.ID_MAY_REPEAT) & (old.number("key") != 0)
+            self._keep &= ~is_own | (old.number("time") < np.fmin.reduce(new.number("time")[rows]))
         return Contents(concatenate([old.take(self._keep), new]), self._facts)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from costmodel.billing.table import Array, Labels
 from costmodel.usage.counts.layouts import OBJECT_LAYOUTS, Layout
+from costmodel.usage.identity.hashes import Hashed
 from costmodel.usage.logs.records import Stack, leaves
 from costmodel.usage.request import Place
 
@@ -21,7 +22,7 @@ class IdKind(Enum):
 
     UNIQUE = "nothing more"
     WITH_SIZE = "the model and the size of the prompt"
-    WITH_TIME = "those, and the time"
+    WITH_TIME = "those, and the time unless the id is long"
 
 
 @dataclass(slots=True)
@@ -47,7 +48,7 @@ class Call:
 
     - `requests`, `started`, `reported_cost`, `upstream_cost`, `caveats` and `line`.
     - `step`, which numbers a call's further rows, and `slot`, which a fork's copy shares with its original.
-    - Of the time: `end`, `span` and `date`, and the flags `in_utc`, `week` and `month`.
+    - Of the time: `end`, `span` and `date`, and the flags `in_utc`, `hour`, `week` and `month`.
     """
 
 
@@ -121,12 +122,6 @@ class Moments(NamedTuple):
     seconds: Array
     span: Array | float = 0.0
     zoned: Array | bool = True
-
-
-class Hashed(NamedTuple):
-    """A column of ids that are already hashed."""
-
-    keys: Array
 
 
 Column = Labels | Array | Moments | Hashed | list[object]

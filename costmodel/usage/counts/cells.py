@@ -21,6 +21,7 @@ from costmodel.usage.counts.times import EARLIEST, LATEST, When, day_comes_first
 from costmodel.usage.request import Findings
 
 T = TypeVar("T")
+NOT_TOKENS = "its counts are in thousands or millions. Multiply them out to whole tokens"
 MAX_COUNT = 10**13
 _BLANK = frozenset(("", "-", "--", "–", "—"))
 _NULL = frozenset(("null", "none", "nan"))

@@ -195,11 +195,15 @@ def _meaning(names: tuple[str, ...], pairs: tuple[tuple[str, str], ...], layouts
     # A column of replies may well be called `output`.
     roles |= {name: role for name, role in own.items() if role != OUTPUT or OUTPUT not in roles.values()}
     roles = _roles(names, _NEUTRAL) | roles
+    agreed = len({each.includes_cache for each in best}) == 1
+    if (
+        agreed and layouts is not TABLE_LAYOUTS
+    ):  # a map that is meant for a table must not change a provider's own names
+        mapped = {name: role for name, role in mapped.items() if name not in fitting[layout]}
     chosen = {*mapped.values(), *(INPUTS if {UNCACHED, WITH_CACHE} & set(mapped.values()) else ())}
     chosen |= {STATED_UNCACHED} if UNCACHED in chosen else set()
     roles = {name: HARMLESS if role in chosen else role for name, role in roles.items()} | mapped
     roles |= {name: HARMLESS for name in names if normal(name) in ignored(dict(pairs))}
-    agreed = len({each.includes_cache for each in best}) == 1
     return Meaning(layout, roles, layout.includes_cache if agreed else None)
 
 

@@ -18,13 +18,14 @@ ALL_WRITES = "cache_write"
 INPUTS = (INPUT, UNCACHED, WITH_CACHE)
 COUNTS = (UNCACHED, WITH_CACHE, READ, ALL_WRITES, UNSPLIT_WRITE, OUTPUT, *METERS)
 FIELDS = ("time", "end", "started", "model", "id", "thread", "requests", "reported_cost", *SELECTORS)
+TIER_COLUMNS = ("tier", "usage_type", "mode")
 _CHOICES = {"dates": ("dmy", "mdy"), "decimal": ("comma", "point"), "rows": ("calls", "sums")}
 SETTINGS = (*_CHOICES, "sheet", "ignore", "zone")
 
 _TOKENS = re.compile(r"token|(?:^|_)toks?(?:_|$)|令牌|(?:^|_)cache_?(?:read|write|creation)")
 _COUNTED = re.compile(
     r"cache|input|output|prompt|completion|reasoning|thinking|thought|searches|search_(?:count|requests|calls)"
-    r"|(?:^|_)(?:in|out|sent|received|generated|reads?|writes?|written|hits|miss(?:es)?|reused|answer|reply|gen)(?:_|$)"
+    r"|(?:^|_)(?:in|out|sent|received|generated|reads?|writes?|written|hits?|miss(?:es)?|reused|answer|reply|gen)(?:_|$)"
     r"|^response$|输入|输出|缓存|命中|提示|补全"
 )
 _NOT_A_COUNT = re.compile(
@@ -66,6 +67,11 @@ def names_tokens(name: str) -> bool:
 def is_count_like(name: str) -> bool:
     """The looser test for a column of a table of usage."""
     return names_tokens(name) or (bool(_COUNTED.search(words_of(name))) and not _NOT_A_COUNT.search(words_of(name)))
+
+
+def may_count(name: str) -> bool:
+    """The loosest test, for a table in which no column is known to be the output."""
+    return not _NOT_A_COUNT.search(words_of(name)) and not re.search("^unnamed|year|code|number|^no$|^n$|^row", name)
 
 
 def tokens_named_in(text: str) -> str:

@@ -8,14 +8,14 @@ import numpy as np
 
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.table import Array, Labels, Table
-from costmodel.catalog.buckets import OUTPUT, STORAGE
+from costmodel.catalog.buckets import OUTPUT, STORAGE, UNSPLIT_WRITE, WRITE_PREFIX
 from costmodel.units import DAY, HOUR, MINUTE
 from costmodel.usage.counts.buckets import in_buckets
-from costmodel.usage.counts.calls import Call, Hashed, IdKind, Moments
-from costmodel.usage.counts.cells import Cells, labels_of
+from costmodel.usage.counts.calls import Call, IdKind, Moments
+from costmodel.usage.counts.cells import NOT_TOKENS, Cells, labels_of
 from costmodel.usage.counts.layouts import HARMLESS, TABLE_LAYOUTS, TOTAL, Meaning, meaning_of
-from costmodel.usage.counts.names import INPUTS, ignored, normal
-from costmodel.usage.identity.hashes import id_hashes, label_hashes, mixed, number_hashes
+from costmodel.usage.counts.names import INPUTS, TIER_COLUMNS, ignored, is_count, is_count_like, normal
+from costmodel.usage.identity.hashes import Hashed, hashed_ids, number_hashes
 
 LONGEST_PROMPT = 2**21
 SUM_OF_UNKNOWN_CALLS = Caveat.SUMMED | Caveat.NO_REQUEST_COUNT
@@ -33,12 +33,16 @@ def tabulate(call: Call, cells: Cells) -> Table:
         cells.findings.notes[_GATEWAY_ANSWERS] += int(answered.sum())
         cells.bad |= answered
     table = Table(cells.size, buckets_of(call, table.label("model"), cells).numbers, labels)
-    table = _with_ids(_with_times(_with_details(table, call, cells), call, cells), call, cells)
+    table = _with_ids(_with_times(_with_details(table, call, cells), call, cells), call)
+    for name in labels.keys() & TIER_COLUMNS if "service_tier" not in labels else ():
+        # Such a column may as well hold a customer's plan, so only the providers' own words count.
+        tiers = labels[name].renamed(text if text.lower() in ("batch", "flex") else "" for text in labels[name].values)
+        table = table.with_labels(service_tier=tiers) if any(tiers.values) else table
     if "refused_as" in labels:  # a refusal part-way is billed like any call
         column = labels["refused_as"]
         codes = np.where(table.number(OUTPUT) > 0, len(column.values), column.codes)
         table = table.with_labels(refused_as=Labels(codes, [*column.values, ""]))
-    table = table.with_numbers(**cells.places.columns())
+    table = _with_lifetimes(table).with_numbers(**cells.places.columns())
     if "requests" not in table.numbers:
         table = table.with_caveat(SUM_OF_UNKNOWN_CALLS, table.flagged(Caveat.EXPORTED))
     return _with_sums(table, cells) if call.layouts is TABLE_LAYOUTS else table
@@ -68,6 +72,8 @@ def buckets_of(call: Call, models: Labels, cells: Cells) -> Table:
     given = {name: cells.amounts(name, call.usage[name], role not in (*INPUTS, OUTPUT)) for name, role in known.items()}
     counts = {name: cells.counts(name, values, whole=known[name] != STORAGE) for name, values in given.items()}
     _name_the_unknown(call, meaning, cells)
+    if any(re.search(r"_(?:k|m|000s|thousands|millions)$", normal(name)) for name in known):
+        cells.refuse(np.ones(cells.size, bool), lambda _: NOT_TOKENS)
     if all(values.dtype.kind == "f" for values in given.values()) and "end" not in call.details:
         blank = np.all([np.ones(cells.size, bool), *map(np.isnan, given.values())], axis=0)
         is_call = models.where(bool) | (call.layouts is not TABLE_LAYOUTS)
@@ -91,7 +97,22 @@ def _name_the_unknown(call: Call, meaning: Meaning, cells: Cells) -> None:
         cause = f"the meaning of {', '.join(names)} is ambiguous" if meaning.has(*INPUTS, OUTPUT, TOTAL) else ""
         choices = {f"{kind}={names[0]}": "or the like to bill it", f"ignore={'+'.join(names)}": "if it is not billed"}
         rows = np.any(list(unknown.values()), axis=0)
-        cells.ask(rows, cause or f"its counts are in no known layout ({', '.join(names)})", choices, refuse=not whole)
+        cells.ask(
+            rows,
+            cause or f"its counts are in no known layout ({', '.join(names)})",
+            choices,
+            refuse=not whole and (not cause or any(map(is_count_like, names))),
+        )
+
+
+def _with_lifetimes(table: Table) -> Table:
+    """A table may give the lifetime of its writes in a column of its own."""
+    for ttl in table.label("ttl").values if UNSPLIT_WRITE in table.numbers else ():
+        if is_count(bucket := WRITE_PREFIX + ttl.lower()):
+            moved = table.numbers[UNSPLIT_WRITE] * table.labels["ttl"].where(ttl.__eq__)
+            left = table.numbers[UNSPLIT_WRITE] - moved
+            table = table.with_numbers(**{bucket: table.number(bucket) + moved, UNSPLIT_WRITE: left})
+    return table
 
 
 def _with_details(table: Table, call: Call, cells: Cells) -> Table:
@@ -103,7 +124,7 @@ def _with_details(table: Table, call: Call, cells: Cells) -> Table:
         cost = cost + cells.numbers_in(details["upstream_cost"]) if "upstream_cost" in details else cost
         table = table.with_numbers(reported_cost=np.where(np.abs(cost) < 1e15, cost, np.nan))
     if "slot" in details:
-        table = table.with_numbers(slot=_id_hashes(details["slot"], False))
+        table = table.with_numbers(slot=_hashed(details["slot"], False).keys)
     if "caveats" in details:
         table = table.with_numbers(caveats=table.number("caveats") | _flags(details["caveats"], cells))
     return table
@@ -123,8 +144,8 @@ def _with_times(table: Table, call: Call, cells: Cells) -> Table:
         span = cells.numbers_in(call.details["span"])
     elif "end" in call.details:
         span = np.where((length := cells.times("end", call.details["end"]).seconds - time.seconds) > 0, length, DAY)
-    elif "week" in call.details:
-        span = 7 * DAY
+    elif "week" in call.details or ("hour" in call.details and not np.nansum(time.seconds % HOUR)):
+        span = 7 * DAY if "week" in call.details else HOUR
     elif "month" in call.details:  # a spreadsheet turns a month into its first day
         months = np.nan_to_num(time.seconds).astype("datetime64[s]").astype("datetime64[M]")
         start, end = (each.astype("datetime64[s]").astype(float) for each in (months, months + 1))
@@ -149,23 +170,23 @@ def _on_dates(clock: object, dates: object) -> list[object]:
     return [f"{days.values[d]} {bare[c]}" if is_bare[c] else bare[c] or days.values[d] for d, c in pairs]
 
 
-def _with_ids(table: Table, call: Call, cells: Cells) -> Table:
-    if call.id is None or not (named := (key := _id_hashes(call.id, call.layouts is TABLE_LAYOUTS)) != 0).any():
+def _with_ids(table: Table, call: Call) -> Table:
+    if call.id is None or not (ids := _hashed(call.id, call.layouts is TABLE_LAYOUTS)).keys.any():
         return table
-    if call.id_kind is not IdKind.UNIQUE:
-        time = number_hashes("time", table.number("time")) if call.id_kind is IdKind.WITH_TIME else np.uint64(0)
-        key = mixed(key + label_hashes("model", table.label("model")) + time)
-        table = table.with_caveat(Caveat.ID_MAY_REPEAT)
-    return table.with_numbers(key=(key + np.asarray(call.details.get("step", 0), np.uint64)) * named)
+    key = ids.keys + np.asarray(call.details.get("step", 0), np.uint64)
+    if call.id_kind is IdKind.WITH_TIME:
+        key += number_hashes("time", table.number("time")) * ~ids.is_long
+    table = table.with_caveat(Caveat.ID_MAY_REPEAT, call.id_kind is not IdKind.UNIQUE)
+    return table.with_numbers(key=key * (ids.keys != 0))
 
 
-def _id_hashes(column: object, may_number_rows: bool) -> Array:
+def _hashed(column: object, may_number_rows: bool) -> Hashed:
     if isinstance(column, Hashed):
-        return column.keys
+        return column
     with contextlib.suppress(msgspec.ValidationError):
-        return id_hashes(msgspec.convert(column, list[str]), may_number_rows)
+        return hashed_ids(msgspec.convert(column, list[str]), may_number_rows)
     texts = labels_of(column)
-    return id_hashes(texts.values, may_number_rows)[texts.codes]
+    return Hashed(*(each[texts.codes] for each in hashed_ids(texts.values, may_number_rows)))
 
 
 def _with_sums(table: Table, cells: Cells) -> Table:
@@ -177,7 +198,8 @@ def _with_sums(table: Table, cells: Cells) -> Table:
         return table  # no period begins at such a time
     by_day = "span" in table.numbers or not (time % DAY).any()
     too_long = table.input_tokens() > LONGEST_PROMPT
-    if table.number("span").max(initial=0) > DAY or ((by_day or np.isnan(time[:1]).all()) and too_long.any()):
+    by_day = by_day or bool(np.isnan(time).all())
+    if (table.number("span") % DAY > 0).any() or table.number("span").max() > DAY or (by_day and too_long.any()):
         cells.settings.setdefault("rows", "sums")
     if cells.settings.get("rows") == "sums":
         return table.with_caveat(SUM_OF_UNKNOWN_CALLS)

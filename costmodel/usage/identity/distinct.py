@@ -14,7 +14,7 @@ from costmodel.billing.table import Array, Table, concatenate, rows_by
 from costmodel.usage.identity.hashes import among, repeated
 from costmodel.usage.identity.ids import once_by_id
 from costmodel.usage.identity.overlaps import COPIES, SEPARATE, Answers, counted, sources_of, with_last_periods
-from costmodel.usage.identity.rows import is_sum, loose_hashes
+from costmodel.usage.identity.rows import loose_hashes
 from costmodel.usage.request import Findings
 
 _ROWS_IN_MEMORY = 2_000_000
@@ -29,7 +29,7 @@ def distinct(tables: Iterable[Table], several: bool, answers: Answers, findings:
     loose: dict[int, list[Array]] = defaultdict(list)
     with contextlib.closing(_Spool()) as spool:
         for table in tables:
-            waits = is_sum(table) if several else table.flagged(Caveat.EXPORTED)
+            waits = table.number("span") > 0 if several else table.flagged(Caveat.EXPORTED)
             if "slot" in table.numbers:
                 waits |= table.numbers["slot"] != 0
             held += [table.take(waits)] if waits.any() else []
@@ -40,9 +40,9 @@ def distinct(tables: Iterable[Table], several: bool, answers: Answers, findings:
                 continue
             spool.add(table)
             keys.append(table.numbers.get("key", np.zeros(0, np.uint64)))
-            if several and answers.given != SEPARATE and (unnamed := table.take(table.number("key") == 0)).size:
-                hashed = loose_hashes(unnamed)
-                for source, rows in rows_by(sources_of(unnamed), unnamed.number("origin") > 0).items():
+            if several and answers.given != SEPARATE:
+                hashed = loose_hashes(table)
+                for source, rows in rows_by(sources_of(table), table.number("origin") > 0).items():
                     loose[source].append(hashed[rows])
         suspects = _Suspects(keys, loose, with_last_periods(concatenate(held)), answers.given == COPIES)
         held = [suspects.waiting]
@@ -98,7 +98,7 @@ class _Suspects:
     """What is known after one pass: the ids and the rows that occur twice, and the periods that sums cover."""
 
     def __init__(self, keys: list[Array], loose: dict[int, list[Array]], waiting: Table, whole_files: bool) -> None:
-        self.waiting, self._sums = waiting, waiting.take(is_sum(waiting))
+        self.waiting, self._sums = waiting, waiting.take(waiting.number("span") > 0)
         self._keys = repeated(np.concatenate([*keys, waiting.number("key")]))
         files = {source: _unique(np.concatenate(loose.pop(source))) for source in list(loose)} if len(loose) > 1 else {}
         self._rows = repeated(np.concatenate([np.zeros(0, np.uint64), *files.values()]))

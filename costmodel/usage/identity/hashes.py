@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,13 +15,26 @@ def hashes(texts: Iterable[str]) -> Array:
     return _of_padded(_padded(list(texts)))
 
 
-def id_hashes(texts: Sequence[str], may_number_rows: bool) -> Array:
-    return padded_id_hashes(_padded(texts)) if may_number_rows else _of_padded(_padded(texts))
+class Hashed(NamedTuple):
+    """A column of ids."""
+
+    keys: Array
+    is_long: Array
+    """A long id with digits was made by a machine, and is unique. A recorder may have put any other in its place."""
 
 
-def padded_id_hashes(ids: Array) -> Array:
-    """For a table's ids. One that is only a short number may just number the rows of its file, so it is no id."""
-    return _of_padded(ids) * ~(np.strings.isdigit(ids) & (np.strings.str_len(ids) < 12))
+def hashed_ids(texts: Sequence[str], may_number_rows: bool) -> Hashed:
+    return padded_ids(_padded(texts), may_number_rows)
+
+
+def padded_ids(ids: Array, may_number_rows: bool) -> Hashed:
+    """In a table, an id that is only a short number may just number the rows of its file, so it is no id."""
+    keys, lengths = _of_padded(ids), np.strings.str_len(ids)
+    is_long = lengths >= 16
+    if is_long.any():
+        letters = ids.view(np.uint8).reshape(len(ids), -1)
+        is_long &= ((letters > ord("0")) & (letters <= ord("9"))).any(axis=1)
+    return Hashed(keys * ~(np.strings.isdigit(ids) & (lengths < 12)) if may_number_rows else keys, is_long)
 
 
 def _padded(texts: Sequence[str]) -> Array:

@@ -5,16 +5,15 @@ import numpy as np
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.table import Array, Table
 from costmodel.catalog.buckets import OUTPUT, READ
-from costmodel.usage.identity.hashes import among, number_hashes, repeated
+from costmodel.usage.identity.hashes import among, label_hashes, number_hashes, repeated
 
 
 def once_by_id(table: Table) -> Table:
     """Rows with one `key` are one call: keep its largest output count and its earliest time."""
     if (rows := np.flatnonzero(among(table.number("key"), repeated(table.number("key"))))).size:
         copies = table.take(rows)
-        key = copies.numbers["key"] + number_hashes(
-            "size", copies.input_tokens() * copies.flagged(Caveat.ID_MAY_REPEAT)
-        )
+        variant = number_hashes("size", copies.input_tokens()) + label_hashes("model", copies.label("model"))
+        key = copies.numbers["key"] + variant * copies.flagged(Caveat.ID_MAY_REPEAT)
         partial = copies.flagged(Caveat.PARTIAL_OUTPUT | Caveat.PROVISIONAL)
         order = np.lexsort((-copies.number(READ), partial, -copies.number(OUTPUT), key))
         rows, starts = rows[order], np.flatnonzero(np.r_[True, key[order][1:] != key[order][:-1]])

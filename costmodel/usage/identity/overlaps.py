@@ -51,7 +51,7 @@ class Answers:
             return answer
         one, other = (self.names.get(origin, "a file in the archive") for origin in (earlier, later))
         both = f"Two parts of {one}" if earlier == later else f"{one} and {other}"
-        both = "A provider's export or a table of sums, and a log of single calls," if later == CALLS else both
+        both = "An export or a table by day, and a log of single calls," if later == CALLS else both
         choices = {COPIES: "if they hold the same usage, so that the fuller counts", SEPARATE: "to add them up"}
         raise Question(f"{both} {cause}", "overlap", choices)
 
@@ -59,23 +59,28 @@ class Answers:
 def counted(table: Table, answers: Answers) -> Array:
     """Which rows count. Calls that have an id must already be there once."""
     keep, sums, from_file = np.ones(table.size, bool), is_sum(table), table.number("origin") > 0
-    _settle_calls(table, from_file & ~sums & (table.number("key") == 0), keep, answers)
+    _settle_calls(table, from_file & ~sums, keep, answers)
     if (sums & from_file).any():
         _settle_sums(table, sums & from_file, keep, answers)
+    if (periods := from_file & (table.number("span") > 0)).any():  # a row with only a date may be a sum too
         _settle_sums_with_calls(table, sums & from_file, from_file & ~sums, keep, answers)
+        _settle_sums_with_calls(table, periods & ~sums, from_file & ~periods, keep, answers)
     return keep
 
 
 def sources_of(table: Table) -> Array:
-    """Each row's file and part, in one number. Format 1 had settled its own overlaps, so its rows are as one file."""
-    return ((table.number("origin").astype(np.int64) << 32) + table.number("part")) * ~table.flagged(Caveat.MIGRATED)
+    """Each row's file and part, in one number. Calls with ids are as one file, and so are the rows of format 1,
+    since neither can repeat among themselves.
+    """
+    is_settled = table.flagged(Caveat.MIGRATED) | (table.number("key") != 0)
+    return ((table.number("origin").astype(np.int64) << 32) + table.number("part")) * ~is_settled
 
 
 def _settle_calls(table: Table, calls: Array, keep: Array, answers: Answers) -> None:
     files = rows_by(sources_of(table), calls)
     if len(files) < 2:
         return
-    loose, source = loose_hashes(table), sources_of(table)
+    loose, source, origin = loose_hashes(table), sources_of(table), table.number("origin")
     shared = repeated(np.concatenate([np.unique(loose[rows]) for rows in files.values()]))
     suspects = np.flatnonzero(calls & among(loose, shared))
     for name, own in rows_by(source[suspects], np.ones(len(suspects), bool)).items():
@@ -83,14 +88,21 @@ def _settle_calls(table: Table, calls: Array, keep: Array, answers: Answers) -> 
         if not earlier.size or answers.kept.get(name >> 32, answers.given) == SEPARATE:
             answers.known(name >> 32)
             continue
-        earlier = earlier[np.isin(loose[earlier], loose[own])]
+        is_beside = (source[earlier] == 0) & (origin[earlier] == name >> 32)  # calls with ids in the same file
+        earlier = earlier[np.isin(loose[earlier], loose[own]) & ~is_beside]
         one, other = table.take(earlier), table.take(own)
         tags, by_minute = shared_tags(one, other, WELL_KNOWN), lacks_seconds(one, other)
         same = earlier[np.isin(row_hashes(one, tags, by_minute), row_hashes(other, tags, by_minute))]
         if same.size:
             cause = f"repeat {same.size:,} of {plural(len(files[name]), 'row')}, with no ids to tell calls apart"
-            answers.ask(int(source[same[0]]) >> 32, name >> 32, cause)
-            _keep_fuller(table, np.flatnonzero(calls & keep & np.isin(source, source[same])), files[name], tags, keep)
+            answers.ask(int(origin[same[0]]), name >> 32, cause)
+            _keep_fuller(
+                table,
+                np.flatnonzero(calls & keep & np.isin(source, source[same]) & np.isin(origin, origin[same])),
+                files[name],
+                tags,
+                keep,
+            )
 
 
 def _keep_fuller(table: Table, ones: Array, others: Array, tags: Collection[str], keep: Array) -> None:

@@ -122,6 +122,7 @@ class LogReader:
         except ValueError:
             if is_last and line[start:].startswith(b"{"):
                 self._log.problem("the last line is half-written, and was skipped", number)
+                self._log.findings.torn.add(self._log.place.origin)
             elif name := tokens_named_in(line.decode(errors="replace")):
                 self._unknown.append((number, name))
             elif self._is_json or b"{" in line:

@@ -79,6 +79,8 @@ def _shape(value: object, name: str) -> Shape:
     if isinstance(value, dict):
         if len(value) > _MOST_NAMES:
             raise ValueError("its names are data")
+        if "candidates" in value and "responseId" not in value:
+            raise ValueError("only its content tells a chunk from a response")
         return _Object(tuple(value), tuple(_shape(inner, key) for key, inner in value.items()))
     if isinstance(value, list):
         if name in TEXT_LISTS:

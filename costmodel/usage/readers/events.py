@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from costmodel.billing.caveats import Caveat
 from costmodel.usage.counts.calls import Call
-from costmodel.usage.logs.records import Record, dig, first, object_at
+from costmodel.usage.logs.records import Record, first, object_at
 from costmodel.usage.readers.base import Log, Reader
 from costmodel.usage.readers.responses import NO_USAGE, Chain, calls_of, enveloped, find_usage
 
@@ -16,7 +16,7 @@ def _event_in(record: Record) -> Record | None:
             return part
         if isinstance(kind, str) and kind.startswith("response.") and "response" in part:
             return object_at(part, "response")
-        if "candidates" in part and "responseId" in part and not find_usage(part):
+        if "candidates" in part and ("responseId" in part) != bool(find_usage(part)):
             return part
     return None
 
@@ -46,8 +46,14 @@ class StreamEvents(Reader):
             (usage, message, *around), line, _ = self._messages[stream]
             usage = {**usage, **{name: value for name, value in chain[0].items() if value is not None}}
             self._messages[stream] = [usage, {**message, **object_at(event, "delta")}, *around], line, True
-        elif "candidates" in event:  # only the last of Gemini's chunks need have usage
-            if dig(event, "candidates", 0, "finishReason"):
+        elif "candidates" in event:  # Gemini's chunks each have the counts so far, or none
+            candidate = object_at(event, "candidates", 0)
+            if "content" in candidate and not first([candidate], ("finishReason", "finish_reason")):
+                self._waiting |= {"": self._waiting.get("", self.log.line)} if chain else {}
+            elif chain:
+                self._waiting.pop("", None)
+                yield from calls_of(chain, self.log.wanted, {})
+            else:
                 raise ValueError(NO_USAGE)
         elif name := str(event.get("id") or ""):
             is_new = name not in self._created
@@ -66,7 +72,7 @@ class StreamEvents(Reader):
         for stream in list(self._messages):
             yield from self._closed(stream)
         for line in self._waiting.values():
-            self.log.problem("the stream that starts here never gives its usage, so its cost is unknown", line)
+            self.log.problem("the stream that starts here never gives its final usage, so its cost is unknown", line)
 
     def _closed(self, stream: object) -> Iterator[Call]:
         if stream in self._messages:

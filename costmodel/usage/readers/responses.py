@@ -65,7 +65,11 @@ class Responses(Reader):
         return bool(self.chains(record)) or any(map(_is_finished, enveloped(record)))
 
     def chains(self, record: Record) -> list[Chain]:
-        return [chain] if (chain := find_usage(record)) else []
+        if (own := find_usage(record)) is None:
+            return []
+        # A record may hold further responses, such as a retry. Their ids tell them from copies.
+        others = _nested({name: v for name, v in record.items() if name not in _ENVELOPES}, ()) if len(own) > 2 else ()
+        return [own, *(chain for chain in others if "id" in chain[1] and "id" in own[1])]
 
     def read(self, record: Record) -> Iterator[Call]:
         if not (chains := self.chains(record)):
@@ -152,6 +156,9 @@ def calls_of(chain: Chain, wanted: Wanted, echoes: Record) -> Iterator[Call]:
         if "step" not in call.details:
             call.usage, call.echoes = {**call.usage, **tool_fees(chain)}, echoes
             call.details = reported_cost(chain)
+            if is_number(requests := first(chain, ["requests"])):  # some frameworks add up a run's calls
+                call.usage = {name: count for name, count in call.usage.items() if name != "requests"}
+                call.details = {**call.details, "requests": requests}
         yield call
 
 

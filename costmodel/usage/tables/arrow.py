@@ -1,6 +1,7 @@
 """Arrow's columns as sheets: from Parquet, from a DataFrame, and from clean blocks of CSV."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -9,14 +10,14 @@ import pyarrow as pa
 
 from costmodel.billing.table import Array, Labels
 from costmodel.units import DAY
-from costmodel.usage.counts.calls import Column, Hashed, Moments, Places
-from costmodel.usage.identity.hashes import padded_id_hashes
+from costmodel.usage.counts.calls import Column, Moments, Places
+from costmodel.usage.identity.hashes import padded_ids
 from costmodel.usage.privacy import TEXT_COLUMNS
 from costmodel.usage.request import Findings, Place
 from costmodel.usage.streams import Stream
 from costmodel.usage.tables.delimited import Top
 from costmodel.usage.tables.headers import Header
-from costmodel.usage.tables.sheets import Sheet, unique_names
+from costmodel.usage.tables.sheets import NoHeaderError, Sheet, unique_names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,7 +40,13 @@ def parquet_sheets(place: Place, stream: Stream, header_of: HeaderOf, findings: 
     # A struct's fields are columns of their own, and a column of text is not a count.
     kinds = {path: kind for path, kind in kinds.items() if not (path in TEXT_COLUMNS and is_text(kind))}
     paths = dict(zip(unique_names(list(kinds)), kinds, strict=True))
-    header = header_of(tuple(paths))
+    try:
+        header = header_of(tuple(paths))
+    except NoHeaderError:
+        first = (
+            row for batch in itertools.islice(pq.ParquetFile(stream).iter_batches(20), 1) for row in batch.to_pylist()
+        )
+        raise NoHeaderError([pq.read_schema(stream).names, *(list(row.values()) for row in first)]) from None
     texts = [path for name, path in paths.items() if is_text(kinds[path]) and name != header.fields.get("id")]
     file = pq.ParquetFile(stream, read_dictionary=texts, pre_buffer=False, page_checksum_verification=True)
     done, findings.rows_in[place.name] = 0, file.metadata.num_rows
@@ -78,13 +85,15 @@ def clean_csv(header_of: HeaderOf, block: bytes, top: Top, place: Place, above: 
     if last_line.count(b'"') % 2 or b' "' in block[: 2**16]:
         return None
     lines = int(np.count_nonzero(np.frombuffer(block, np.uint8) == 10))
-    # Whether a row with no time or no model is a total shows in its other cells.
+    # Whether a row with no exact time or no model is a total shows in its other cells.
     for names in (header.columns, top.names):
         table = _parsed(block, top, header, list(names))
         if table is None or table.num_rows != lines:
             return None
         columns = {name: _column_for(name, table[name], header) for name in names}
-        if all(_is_filled(columns.get(header.fields.get(field, ""))) for field in ("time", "model")):
+        if all(_is_filled(columns.get(header.fields.get(field, ""))) for field in ("time", "model")) and not _is_dates(
+            columns.get(header.fields.get("time", ""))
+        ):
             break
     return Sheet(top.names, columns, Places.within(place, np.arange(above + 1, above + lines + 1)), top.delimiter)
 
@@ -107,6 +116,10 @@ def _parsed(block: bytes, top: Top, header: Header, names: list[str]) -> pa.Tabl
     return None
 
 
+def _is_dates(column: Column | None) -> bool:
+    return not isinstance(column, np.ndarray) and not (isinstance(column, Moments) and not np.any(column.span))
+
+
 def _is_filled(column: Column | None) -> bool:
     if isinstance(column, Labels):
         return all(column.values)
@@ -122,7 +135,7 @@ def _column_for(name: str, array: pa.Array | pa.ChunkedArray, header: Header) ->
         width = -(-(pc.max(pc.binary_length(array)).as_py() or 1) // 8) * 8
         if width <= 96 and not array.null_count:
             padded = pc.ascii_rpad(_whole(array), width, "\0")
-            return Hashed(padded_id_hashes(np.frombuffer(padded.buffers()[2], f"S{width}", len(array))))
+            return padded_ids(np.frombuffer(padded.buffers()[2], f"S{width}", len(array)), True)
     column = column_of(array)
     # A DataFrame has no type for dates, so they come as midnights with no zone.
     if isinstance(column, Moments) and not column.zoned and not np.nansum(column.seconds % DAY):

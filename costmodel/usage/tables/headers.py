@@ -10,8 +10,8 @@ from costmodel.billing.rates import SELECTORS
 from costmodel.catalog.buckets import OUTPUT
 from costmodel.usage.counts.calls import Call, IdKind
 from costmodel.usage.counts.layouts import HARMLESS, TABLE_LAYOUTS, meaning_of
-from costmodel.usage.counts.names import FIELDS, INPUTS, ignored, is_count, is_count_like
-from costmodel.usage.privacy import TEXT_COLUMNS
+from costmodel.usage.counts.names import FIELDS, INPUTS, TIER_COLUMNS, ignored, is_count, is_count_like, may_count
+from costmodel.usage.privacy import TEXT_COLUMNS, WELL_KNOWN
 from costmodel.usage.request import Wanted
 
 _USUAL = {
@@ -22,6 +22,8 @@ _USUAL = {
     "id": "response_id message_id generation_id call_id request_id id",
     "started": "started",
     "reported_cost": "reported_cost spend",
+    "batch": "is_batch",
+    "ttl": "ttl cache_ttl",
     "span": "_span",
     "caveats": "_caveats",
 }
@@ -119,12 +121,13 @@ def _header(names: tuple[str, ...], pairs: tuple[tuple[str, str], ...], asked: t
     rest = [n for n in names if n not in fields.values() and not (export and re.fullmatch(export.drop, n))]
     roles = meaning_of(rest, mapping, TABLE_LAYOUTS).roles
     is_billed = {name: role != HARMLESS for name, role in roles.items()}
-    counts = [n for n in rest if is_billed.get(n, is_count_like(n) and n not in SELECTORS)]
+    is_suspect = is_count_like if OUTPUT in roles.values() or export else may_count
+    counts = [n for n in rest if is_billed.get(n, is_suspect(n) and n not in (*SELECTORS, *WELL_KNOWN))]
     everything = detail or bool(export and export.has_periods)
     tags = {
         name: name
         for name in rest
-        if name in (*asked, *SELECTORS, "cache_hit")
+        if name in (*asked, *SELECTORS, *TIER_COLUMNS, "cache_hit", "unit", "units")
         or (
             everything
             and not _is_noise(name)
@@ -133,7 +136,7 @@ def _header(names: tuple[str, ...], pairs: tuple[tuple[str, str], ...], asked: t
         )
     }
     tags |= {name: name for name in asked if name in fields.values() and name not in (*FIELDS, "day", "month", "hour")}
-    tags |= {ours: fields.pop(ours) for ours in list(fields) if ours in (*SELECTORS, "thread", "host")}
+    tags |= {ours: fields.pop(ours) for ours in list(fields) if ours in (*SELECTORS, "thread", "host", "ttl")}
     return Header(fields, tuple(counts), tags, export)
 
 
@@ -147,7 +150,7 @@ def call_of(columns: Mapping[str, object], header: Header) -> Call:
     details = {name: fields[name] for name in _DETAILS if name in fields}
     if header.export and header.export.has_periods:
         details["caveats"] = Caveat.EXPORTED.value
-    elif header.fields.get("time") in ("week", "month"):
+    elif header.fields.get("time") in ("hour", "week", "month"):
         details[header.fields["time"]] = True
     if header.export or header.fields.get("time", "").endswith("_utc"):
         details["in_utc"] = True

@@ -8,10 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from costmodel.billing.table import Array, Labels
+from costmodel.display import SAMPLE
 from costmodel.errors import InputError
-from costmodel.usage.counts.calls import Column, Hashed, Moments, Places
-from costmodel.usage.counts.cells import Cells
+from costmodel.usage.counts.calls import Column, Moments, Places
+from costmodel.usage.counts.cells import NOT_TOKENS, Cells, labels_of
 from costmodel.usage.counts.names import normal
+from costmodel.usage.identity.hashes import Hashed
 from costmodel.usage.request import Findings, Place
 
 IsHeader = Callable[[Collection[str]], object]
@@ -20,7 +22,9 @@ Row = Sequence[object]
 MAX_TITLE_ROWS = 50
 RECORDED = ("_span", "_caveats")
 """`read_usage` adds these columns, so that its table reads back as it was."""
-_TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|合计|总计|小计):?|.* total")
+OWN_TOTALS = "A table's own totals ({rows}) are not counted again."
+_SCALED = re.compile(r"(?i)\b(?:in (?:thousands|millions)|\(?'?000s\)?|1[km] tokens)\b|单位[:：]\s*[千万百]")
+TOTAL = re.compile(r"(?i)(?:grand |sub-?)?(?:totals?|sum|summe|gesamt|合计|总计|小计):?|.* total")
 _NUMBER = re.compile(r"\s*\d[\d.,]*\s*")
 
 
@@ -55,6 +59,10 @@ def check_titles(above: Iterable[Row], width: int, place: Place, findings: Findi
     """What stands above the header is a title, unless it has the look of data."""
     for number, row in enumerate(above, 1):
         cells = [str(cell) for cell in row if cell != ""]
+        if any(map(_SCALED.search, cells)):
+            raise InputError(NOT_TOKENS)
+        if SAMPLE.replace(",", ":") in cells:
+            findings.notes[SAMPLE] = 1
         if len(cells) >= max(3, width - 1) and sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) >= min(
             2, width - 2
         ):
@@ -69,13 +77,12 @@ def sheet_of_rows(place: Place, names: tuple[str, ...], rows: Sequence[tuple[int
     return Sheet(names, columns, Places.within(place, np.array([line for line, _ in rows], int)), delimiter)
 
 
-def data_cells(sheet: Sheet, time: str, settings: dict[str, str], findings: Findings) -> tuple[Cells, Array]:
+def data_cells(sheet: Sheet, settings: dict[str, str], findings: Findings) -> tuple[Cells, Array]:
     """Cells that leave out blank rows, remarks, totals and repeats of the header; and where those repeats are."""
     cells = Cells(sheet.places, settings, findings, sheet.delimiter)
-    if _is_all_data(sheet):
+    if _is_all_data(sheet) and not sheet.columns.keys() & {"unit", "units"}:
         return cells, cells.bad.copy()
     filled, headed, moved, total, words = (np.zeros(cells.size, np.int16) for _ in range(5))
-    has_time = np.zeros(cells.size, bool)
     for name, column in sheet.columns.items():
         if not isinstance(column, Labels):
             numbers = column[0] if isinstance(column, Moments | Hashed) else np.asarray(column)
@@ -92,19 +99,19 @@ def data_cells(sheet: Sheet, time: str, settings: dict[str, str], findings: Find
                     wordy,
                     [text == name for text in named],
                     [text != name and text in sheet.names for text in named],
-                    [bool(_TOTAL.fullmatch(text)) for text in short],
+                    [bool(TOTAL.fullmatch(text)) for text in short],
                 )
                 for tally, passed in zip((words, headed, moved, total), tests, strict=True):
                     tally += column.lookup(passed) if any(passed) else 0
         filled += is_filled
-        has_time |= is_filled & (name == time)
     if ((moved > 0) & (words == filled) & (moved + headed >= 2)).any():
         raise InputError("a second header puts the columns in another order. Save each part as a file of its own")
     is_total, is_header = (total > 0) & (words == total) & (filled > total), (headed == filled) & (filled > 1)
-    findings.notes["A table's own totals ({rows}) are not counted again."] += int(is_total.sum())
+    findings.notes[OWN_TOTALS] += int(is_total.sum())
     is_remark = (filled == 1) & (words == 1) & (len(sheet.columns) > 2) & ~_names_model(sheet)
     cells.bad |= (filled == 0) | is_remark | is_header | is_total
-    cells.refuse((total > 0) & ~has_time, lambda _: "it may be a total of other rows. Delete it, or give it a time")
+    for name in sheet.columns.keys() & {"unit", "units"}:
+        cells.refuse(labels_of(sheet.columns[name]).where(_SCALED.search), lambda _: NOT_TOKENS)
     return cells, is_header
 
 
@@ -114,7 +121,7 @@ def _is_all_data(sheet: Sheet) -> bool:
     texts = (
         str(value).strip() for column in sheet.columns.values() if isinstance(column, Labels) for value in column.values
     )
-    return has_numbers and not any(len(text) < 60 and _TOTAL.fullmatch(text) for text in texts)
+    return has_numbers and not any(len(text) < 60 and TOTAL.fullmatch(text) for text in texts)
 
 
 def _names_model(sheet: Sheet) -> Array | np.bool_:

@@ -11,6 +11,7 @@ from costmodel.usage.request import Findings, Wanted
 from costmodel.usage.tables.deepseek import amounts_table
 from costmodel.usage.tables.headers import DEEPSEEK, Header, call_of, header_of, is_usage
 from costmodel.usage.tables.sheets import NoHeaderError, Sheet, data_cells
+from costmodel.usage.tables.totals import leave_out_totals
 
 
 def known_header(names: tuple[str, ...], wanted: Wanted) -> Header:
@@ -24,10 +25,12 @@ def tables_of(sheets: Iterable[Sheet], wanted: Wanted, findings: Findings) -> It
     for sheet in (sheet for sheet in sheets if len(sheet.places.lines)):
         header = known_header(sheet.names, wanted)
         findings.columns |= set(sheet.names)
-        cells, headers = data_cells(sheet, header.fields.get("time", ""), settings, findings)
+        cells, headers = data_cells(sheet, settings, findings)
         convert = functools.partial(amounts_table, sheet) if header.export is DEEPSEEK else tabulate
         table = convert(call_of(sheet.columns, header), cells)
-        if header.export and (joined or headers.any()):  # exports that were pasted into one file
+        if not header.export:
+            leave_out_totals(table, sheet, cells)
+        elif joined or headers.any():  # exports that were pasted into one file
             parts = joined + np.cumsum(headers, dtype=np.int32)
             table, joined = table.with_numbers(part=table.number("part") + (parts << 16)), int(parts[-1])
         yield usable(table, cells)

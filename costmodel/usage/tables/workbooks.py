@@ -51,7 +51,7 @@ def read_workbook(place: Place, stream: Stream, is_header: IsHeader, findings: F
                 check_titles(rows[:at], sum(cell != "" for cell in rows[at]), own, findings)
                 numbered = list(zip(lines.get(title) or range(1, len(rows) + 1), rows, strict=False))
                 sheets[title] = sheet_of_rows(own, unique_names(rows[at]), numbered[at + 1 :])
-            elif not only and (cause := suspected_usage(rows[:MAX_TITLE_ROWS], strictly=True)):
+            elif not only and (cause := suspected_usage(rows[:MAX_TITLE_ROWS])):
                 findings.problem(f"{own.name}: {cause}.", place.origin)
     except CalamineError as error:
         raise InputError(f"it is not a readable workbook ({error})") from None
