@@ -4,6 +4,7 @@ channels: [conda-forge, nodefaults]
 dependencies:
   - python>=3.11
   - anywidget>=0.9.21
+  - chardet>=7.4.3
   - click>=8.1
   - filelock>=3.13
   - ipywidgets>=8.1
@@ -18,7 +19,7 @@ dependencies:
   - python-tzdata
   - pyyaml>=6.0
   - scipy>=1.13
-  - voila>=0.5.11
+  - mistune>=3
   - xlsxwriter>=3.2
   # For the tests
   - dask>=2025.1

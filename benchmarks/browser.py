@@ -5,10 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
+
+READY = ".pcl[data-state=ready]"
+"""The lab once every section has caught up with the controls."""
 
 
 @contextmanager
@@ -26,9 +29,10 @@ def open_browser() -> Iterator[Any]:
 
 
 @contextmanager
-def running_lab(folder: Path, command: Sequence[Any] = (sys.executable, "-m", "costmodel")) -> Iterator[str]:
+def running_lab(folder: Path) -> Iterator[str]:
     """The address that `costmodel lab` prints, while it runs."""
-    server = subprocess.Popen([*command, "lab", folder, "--no-browser"], stdout=subprocess.PIPE, text=True, cwd=folder)
+    command = [sys.executable, "-m", "costmodel", "lab", folder, "--no-browser"]
+    server = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=folder)
     try:
         assert server.stdout
         yield re.findall(r"http\S+", server.stdout.readline())[0]

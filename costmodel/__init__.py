@@ -1,10 +1,46 @@
 """Decide whether, and how, LLM prompt caching pays. Each name here loads only what it needs."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # so that editors see each name's signature
+    from costmodel.catalog.litellm import import_litellm as import_litellm
+    from costmodel.catalog.views import price_changes as price_changes
+    from costmodel.catalog.views import price_history as price_history
+    from costmodel.catalog.views import prices as prices
+    from costmodel.errors import InputError as InputError
+    from costmodel.errors import Question as Question
+    from costmodel.finance.allocation import showback as showback
+    from costmodel.finance.bridge import variance as variance
+    from costmodel.finance.projection import forecast as forecast
+    from costmodel.finance.reconciliation import reconcile as reconcile
+    from costmodel.prefix.breaks import diff as diff
+    from costmodel.prefix.breaks import find_breaks as find_breaks
+    from costmodel.prefix.placement import place_breakpoints as place_breakpoints
+    from costmodel.prefix.sample import sample_requests as sample_requests
+    from costmodel.prefix.simulation import simulate as simulate
+    from costmodel.replay.advice import advise as advise
+    from costmodel.replay.bills import replay_usage as replay_usage
+    from costmodel.replay.causes import explain as explain
+    from costmodel.reports.export import report as report
+    from costmodel.reports.share import share as share
+    from costmodel.scenario.decisions import batch_or_cache as batch_or_cache
+    from costmodel.scenario.decisions import compact_or_continue as compact_or_continue
+    from costmodel.scenario.decisions import pad_prefix as pad_prefix
+    from costmodel.scenario.decisions import switch_model as switch_model
+    from costmodel.scenario.decisions import warm_up as warm_up
+    from costmodel.scenario.options import compare_models as compare_models
+    from costmodel.scenario.options import compare_options as compare_options
+    from costmodel.scenario.outcome import breakeven as breakeven
+    from costmodel.scenario.sweeps import sweep as sweep
+    from costmodel.usage.archive.collect import collect as collect
+    from costmodel.usage.bills import bill as bill
+    from costmodel.usage.bills import read_usage as read_usage
+    from costmodel.usage.sample import sample_usage as sample_usage
 
 _HOMES = {
     "InputError": "errors",
+    "Question": "errors",
     "prices": "catalog.views",
     "price_history": "catalog.views",
     "price_changes": "catalog.views",
@@ -12,6 +48,7 @@ _HOMES = {
     "breakeven": "scenario.outcome",
     "compare_options": "scenario.options",
     "compare_models": "scenario.options",
+    "share": "reports.share",
     "sweep": "scenario.sweeps",
     "bill": "usage.bills",
     "read_usage": "usage.bills",
@@ -39,10 +76,18 @@ _HOMES = {
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'costmodel' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"costmodel.{_HOMES[name]}"), name)
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("prompt-cache-lab")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'costmodel' has no attribute {name!r}")
+        from costmodel.signatures import spelled_out
+
+        found = getattr(importlib.import_module(f"costmodel.{_HOMES[name]}"), name)
+        globals()[name] = found if isinstance(found, type) else spelled_out(found)
+        return globals()[name]
 
 
 def __dir__() -> list[str]:

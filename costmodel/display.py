@@ -1,8 +1,17 @@
 """How a result shows itself: as blocks of text and tables that a terminal, notebook or page can draw."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import importlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from html import escape
+from typing import TYPE_CHECKING
+
+from costmodel.units import plural, with_same_decimals
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 SAMPLE = "This is a generated sample, not real usage."
 
@@ -14,10 +23,31 @@ class Shown:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return to_text(self.blocks())
+        return to_text(sample_first(self.blocks()))
 
     def _repr_html_(self) -> str:
-        return to_html(self.blocks())
+        return to_html(sample_first(self.blocks()))
+
+
+class Result(Shown):
+    """An answer: words, a DataFrame and a figure."""
+
+    def records(self) -> "Iterable[Mapping[str, object]]":
+        """The rows of `to_frame`."""
+        raise NotImplementedError
+
+    def to_frame(self) -> "pd.DataFrame":
+        """Its main table, with amounts as numbers."""
+        import pandas as pd
+
+        rows = ({name: float(v) if isinstance(v, Decimal) else v for name, v in row.items()} for row in self.records())
+        frame = pd.DataFrame(rows)
+        return frame.astype({name: float for name in frame if frame[name].isna().all()})
+
+    def plot(self) -> "go.Figure":
+        """Its main chart, as a plotly figure to show or restyle."""
+        # Charts are a higher layer, which the engine loads only here, on request.
+        return importlib.import_module("costmodel.charts.results").plot_of(self).figure()
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,6 +61,19 @@ class Grid(Shown):
     def blocks(self) -> "list[Block]":
         return [self]
 
+    def aligned(self) -> list[tuple[str, ...]]:
+        """The rows, with the same decimals down each column."""
+        return list(zip(*map(with_same_decimals, zip(*self.rows, strict=True)), strict=True))
+
+    def first(self, most: int, how: str) -> "list[Block]":
+        """The first rows, which should be the largest, and a line that says `how` to get the others."""
+        more = len(self.rows) - most
+        return (
+            [replace(self, rows=self.rows[:most]), f"{plural(more, 'more row')} not shown. {how}"]
+            if more > 0
+            else [self]
+        )
+
 
 @dataclass(frozen=True)
 class Notes:
@@ -39,6 +82,11 @@ class Notes:
 
 
 Block = str | Grid | Notes
+
+
+def sample_first(blocks: list[Block]) -> list[Block]:
+    is_sample = any(isinstance(block, Notes) and SAMPLE in block.items for block in blocks)
+    return [SAMPLE, *blocks] if is_sample else blocks
 
 
 def to_text(blocks: Iterable[Block]) -> str:
@@ -56,7 +104,7 @@ def to_text(blocks: Iterable[Block]) -> str:
 
 
 def _grid_text(grid: Grid) -> str:
-    rows = [grid.header, *grid.rows]
+    rows = [grid.header, *grid.aligned()]
     widths = [max(len(row[i]) for row in rows) for i in range(len(grid.header))]
     rows.insert(1, ["-" * width for width in widths])
     return "\n".join(
@@ -72,11 +120,11 @@ def to_html(blocks: Iterable[Block]) -> str:
     parts = []
     for block in blocks:
         if isinstance(block, Grid):
-            body = "".join(_row_html(row, "td", block.labels) for row in block.rows)
+            body = "".join(_row_html(row, "td", block.labels) for row in block.aligned())
             head = _row_html(block.header, "th", block.labels)
             parts.append(f"<table><thead>{head}</thead><tbody>{body}</tbody></table>")
         elif isinstance(block, str):
-            parts.append(f"<p>{escape(block)}</p>")
+            parts.append(block and f"<p>{escape(block)}</p>")
         elif block.items:
             items = "".join(f"<li>{escape(item)}</li>" for item in block.items)
             parts.append(f"<p><b>{escape(block.title)}</b></p><ul>{items}</ul>")

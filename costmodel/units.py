@@ -5,6 +5,7 @@ Inside the package a duration is seconds and a moment is seconds since 1970 in U
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
@@ -102,13 +103,36 @@ def format_rough_duration(seconds: float) -> str:
     return format_duration(round(seconds / step) * step)
 
 
-def format_amount(amount: Decimal | float) -> str:
+class Figure(str):
+    """An amount as text. It keeps its number, so that a table can give a whole column the same decimals."""
+
+    number: float
+
+
+def format_amount(amount: Decimal | float) -> Figure:
     """Cents for large amounts, and four significant digits for small ones."""
-    number = float(amount)
-    if number == 0 or abs(number) >= 1:
-        return f"{number + 0.0:,.2f}"
-    whole, fraction = f"{number:.{min(12, 3 - math.floor(math.log10(abs(number))))}f}".split(".")
-    return f"{whole}.{fraction.rstrip('0').ljust(2, '0')}"
+    number = float(amount) + 0.0
+    places = 2 if number == 0 or abs(number) >= 1 else min(12, 3 - math.floor(math.log10(abs(number))))
+    whole, fraction = f"{number:,.{places}f}".split(".")
+    figure = Figure(f"{whole}.{fraction.rstrip('0').ljust(2, '0')}")
+    figure.number = number
+    return figure
+
+
+def with_same_decimals(cells: Sequence[str]) -> list[str]:
+    """As many as any amount needs, but no more than give the largest about five digits."""
+    figures = [cell for cell in cells if isinstance(cell, Figure)]
+    if not figures:
+        return list(cells)
+    largest = max(abs(figure.number) for figure in figures)
+    most = 2 if largest >= 10 or not largest else 4 - math.floor(math.log10(largest))
+    places = min(max(len(figure.partition(".")[2]) for figure in figures), most)
+
+    def shown(number: float) -> str:
+        is_too_small = 1e-12 < number < 0.5 * 10**-places
+        return f"<{10**-places:.{places}f}" if is_too_small else f"{round(number, places) + 0.0:,.{places}f}"
+
+    return [shown(cell.number) if isinstance(cell, Figure) else cell for cell in cells]
 
 
 def format_money(amount: Decimal | float, currency: str) -> str:

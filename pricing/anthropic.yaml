@@ -102,6 +102,7 @@ models:
   claude-mythos-5: *fable-5
 
   claude-opus-5-6:
+    min_prefix: 512  # from LiteLLM 1.116.0
     prices:
       - {<<: *secondary, from: 2026-12-21, input: 4, output: 20, read: 0.05x, note: "Input, output and date are official."}
   claude-opus-5-5:
@@ -149,6 +150,7 @@ models:
       - {<<: *official, from: 2025-05-22, input: 15, output: 75}
 
   claude-sonnet-5-6:
+    min_prefix: 512  # from LiteLLM 1.116.0
     prices:
       - {<<: *secondary, from: 2026-12-21, input: 2, output: 10, read: 0.05x, note: Input and output are official.}
   claude-sonnet-5-5:

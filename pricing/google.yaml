@@ -89,6 +89,7 @@ models:
       - {<<: *quoted, input: 0.75, output: 3.75, storage: 0.50}
       - {<<: *quoted, from: 2027-01-01, input: 1.5, output: 7.5, storage: 1.00}
   gemini-3.7-flash:
+    min_prefix: 4096  # from LiteLLM 1.116.0
     prices: &flash
       - {<<: *catalogues, input: 0.75, output: 3.75, storage: 0.50}
       - {<<: *secondary, from: 2027-01-01, input: 1.5, output: 7.5, storage: unknown}
@@ -96,6 +97,7 @@ models:
     min_prefix: 4096
     prices: *flash
   gemini-3.5-flash:
+    min_prefix: 4096  # from LiteLLM 1.116.0
     aliases: [gemini-3.5-flash-20260519]
     prices:
       - {<<: *catalogues, input: 1.5, output: 9, storage: unknown}

@@ -61,7 +61,7 @@ def browser():
     with open_browser() as opened:
         if opened is None and os.environ.get("CI"):
             pytest.fail("CI needs Chromium")
-        yield opened or pytest.skip("install Chromium, or run: playwright install chromium")
+        yield opened or pytest.skip("install Chromium on the PATH, or set PLAYWRIGHT_BROWSERS_PATH")
 
 
 @pytest.fixture

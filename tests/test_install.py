@@ -1,11 +1,11 @@
 """The built wheel works by itself, outside the checkout."""
 
 import json
-import os
 import re
-import shutil
 import subprocess
+import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -17,23 +17,19 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.install
-@pytest.mark.skipif(not shutil.which("uv"), reason="needs uv")
-def test_the_wheel_runs_breakeven_and_the_lab(tmp_path, page):
-    environment = tmp_path / "environment"
-    subprocess.run(["uv", "build", "--quiet", "--out-dir", tmp_path, ROOT], check=True)
-    subprocess.run(["uv", "venv", "--quiet", environment], check=True)
-    locked = tmp_path / "locked.txt"
-    subprocess.run(
-        ["uv", "export", "--quiet", "--frozen", "--no-hashes", "--no-emit-project", "-o", locked], check=True, cwd=ROOT
-    )
-    subprocess.run(
-        ["uv", "pip", "install", "--quiet", "-c", locked, "-p", environment, *tmp_path.glob("*.whl")], check=True
-    )
-    command = environment / ("Scripts" if os.name == "nt" else "bin") / "costmodel"
+def test_the_wheel_runs_breakeven_and_the_lab(tmp_path, page, monkeypatch):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], check=True, cwd=ROOT)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        assert "costmodel/py.typed" in wheel.namelist()
+        wheel.extractall(installed := tmp_path / "installed")
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    where = [sys.executable, "-c", "import costmodel; print(costmodel.__file__)"]
+    assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(installed))
+    command = [sys.executable, "-m", "costmodel"]
     scenario = "breakeven --model claude-sonnet-4-6 --on 2026-08-27 --prefix 20k --tail 500 --reads 9 --json"
-    assert json.loads(subprocess.check_output([command, *scenario.split()], cwd=tmp_path))["cost"] == 0.144
+    assert json.loads(subprocess.check_output([*command, *scenario.split()], cwd=tmp_path))["cost"] == 0.144
     (folder := tmp_path / "notebooks").mkdir()
-    with running_lab(folder, [command]) as address:
+    with running_lab(folder) as address:
         page.goto(address, timeout=120_000)
         page.wait_for_selector(".js-plotly-plot", timeout=120_000)
         assert "USD 0.144" in page.locator(".pcl-verdict").inner_text()

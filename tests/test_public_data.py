@@ -75,7 +75,7 @@ def test_reported_costs_match_or_are_explained(public_data):
 
 def test_exports(public_data):
     (cost,) = (public_data / "billing/anthropic-console").glob("*/claude_api_cost*")
-    assert sum(charge.amount for charge in read_invoice(cost).charges) == Decimal("19.97")
+    assert sum(charge.amount for charge in read_invoice([cost]).charges) == Decimal("19.97")
     activity = bill(public_data / "billing/openrouter/volfadar__chat-keuangan-bench")
     assert (activity.requests, activity.reported_cost) == (825, pytest.approx(0.404981))
 

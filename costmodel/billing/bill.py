@@ -1,23 +1,20 @@
 """A bill: exact totals of a ledger, with the evidence behind them."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT, charge, without_cache
 from costmodel.billing.ledger import Key, Ledger, Sums
-from costmodel.catalog.buckets import METERS, READ, UNCACHED, in_order, is_billable, is_input
+from costmodel.catalog.buckets import METERS, READ, UNCACHED, bucket_label, in_order, is_billable, is_input
 from costmodel.catalog.cards import Card
 from costmodel.catalog.entries import Entry
 from costmodel.catalog.tariff import Tariff
-from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.units import format_amount, format_money, plural
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 NO_LABEL = "(none)"
 
@@ -30,12 +27,12 @@ class Unpriced:
     tokens: dict[str, float]
 
     def __str__(self) -> str:
-        amounts = ", ".join(f"{amount:,.0f} {name}" for name, amount in self.tokens.items())
+        amounts = ", ".join(f"{amount:,.0f} {bucket_label(name).lower()}" for name, amount in self.tokens.items())
         return f"{self.model or NO_LABEL}: {self.reason} ({amounts})"
 
 
 @dataclass(frozen=True, repr=False)
-class Bill(Shown):
+class Bill(Result):
     """What was spent and saved. `cost` leaves out what is `unpriced`, and is None if that is everything."""
 
     currency: str
@@ -98,20 +95,6 @@ class Bill(Shown):
         }
         return result | ({"groups": [group.to_dict() for group in self.groups]} if self.groups else {})
 
-    def to_frame(self) -> "pd.DataFrame":
-        """One row a group, with tokens by bucket and money as floats."""
-        import pandas as pd
-
-        buckets = [*self.tokens, *self.meters]
-        return pd.DataFrame(
-            bill.keys
-            | {"requests": bill.requests}
-            | {name: (bill.tokens | bill.meters).get(name, 0) for name in buckets}
-            | {name: as_float(getattr(bill, name)) for name in ("cost", "cost_without_cache", "savings", "hit_rate")}
-            | {"complete": bill.complete}
-            for bill in self.groups or [self]
-        )
-
     def verdict(self) -> str:
         count = plural(self.requests, self.unit)
         if self.cost is None or self.cost_without_cache is None or self.savings is None:
@@ -127,10 +110,14 @@ class Bill(Shown):
 
     def bucket_grid(self) -> Grid:
         rows = [
-            [name, f"{amount:,.0f}", format_amount(self.costs[name]) if name in self.costs else "unpriced"]
+            [
+                bucket_label(name),
+                f"{amount:,.0f}",
+                format_amount(self.costs[name]) if name in self.costs else "unpriced",
+            ]
             for name, amount in (self.tokens | self.meters).items()
         ]
-        rows.append(["total", f"{sum(self.tokens.values()):,.0f}", _amount(self.cost)])
+        rows.append(["Total", f"{sum(self.tokens.values()):,.0f}", _amount(self.cost)])
         return Grid(["bucket", "tokens", self.currency], rows)
 
     def group_grid(self) -> Grid:
@@ -141,7 +128,9 @@ class Bill(Shown):
                 *(value or NO_LABEL for value in group.keys.values()),
                 f"{group.requests:,.0f}",
                 "" if group.hit_rate is None else f"{group.hit_rate:.1%}",
-                _amount(group.cost) + (" + unpriced" if group.unpriced and group.cost is not None else ""),
+                f"{_amount(group.cost)} + unpriced"
+                if group.unpriced and group.cost is not None
+                else _amount(group.cost),
                 _amount(group.cost_without_cache),
                 _amount(group.savings),
             ]
@@ -156,6 +145,15 @@ class Bill(Shown):
             Notes("Assumptions", self.assumptions),
             f"Catalog version {self.prices_version}.",
         ]
+
+    def records(self) -> Iterator[dict[str, object]]:
+        """One row a group, with tokens by bucket."""
+        for bill in self.groups or [self]:
+            counts = {name: (bill.tokens | bill.meters).get(name, 0) for name in (*self.tokens, *self.meters)}
+            money = {
+                name: as_float(getattr(bill, name)) for name in ("cost", "cost_without_cache", "savings", "hit_rate")
+            }
+            yield {**bill.keys, "requests": bill.requests, **counts, **money, "complete": bill.complete}
 
     def blocks(self) -> list[Block]:
         facts = [] if self.hit_rate is None else [f"Hit rate by tokens: {self.hit_rate:.1%}."]

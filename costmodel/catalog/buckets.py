@@ -30,6 +30,16 @@ def write_seconds(bucket: str) -> float:
     return float("inf") if bucket == UNSPLIT_WRITE else parse_duration(bucket.removeprefix(WRITE_PREFIX), bucket)
 
 
+def bucket_label(name: str) -> str:
+    """`cache_write_5m` is "Cache write, 5 min"."""
+    if is_write(name) and name != UNSPLIT_WRITE:
+        length = name.removeprefix(WRITE_PREFIX)
+        return f"Cache write, {length[:-1]} {length[-1].replace('m', 'min')}"
+    return {UNSPLIT_WRITE: "Cache write", STORAGE: "Storage (token-hours)"}.get(name) or name.replace(
+        "_", " "
+    ).capitalize()
+
+
 def in_order(names: Iterable[str]) -> list[str]:
     """Input, read, writes from short to long, output, meters."""
     rank = {UNCACHED: 0, READ: 1, OUTPUT: 3, STORAGE: 4, SEARCHES: 5, TOOL_CALLS: 6}

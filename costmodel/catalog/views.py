@@ -4,24 +4,21 @@ import math
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED, in_order, is_write
 from costmodel.catalog.cards import Call, rate_card
 from costmodel.catalog.catalog import Listing
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
-from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.errors import InputError
 from costmodel.units import MomentLike, format_duration, format_moment
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
-class PriceList(Shown):
+class PriceList(Result):
     """Rates per million tokens. A rate that is absent is unknown or not sold."""
 
     title: str
@@ -38,11 +35,9 @@ class PriceList(Shown):
         }
         return stamp | {"prices": self.rows, "notes": self.notes}
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        flat = ({k: v for k, v in row.items() if not isinstance(v, dict)} | row.get("rates", {}) for row in self.rows)
-        return pd.DataFrame({k: float(v) if isinstance(v, Decimal) else v for k, v in row.items()} for row in flat)
+    def records(self) -> Iterator[dict[str, object]]:
+        for row in self.rows:
+            yield {name: value for name, value in row.items() if not isinstance(value, dict)} | row.get("rates", {})
 
     def blocks(self) -> list[Block]:
         return [self.title, self.grid, Notes("Notes", self.notes)]

@@ -22,7 +22,9 @@ def waterfall(variance: Variance) -> Plot:
         kind: {"marker": {"color": c}} for kind, c in (("increasing", RED), ("decreasing", BLUE), ("totals", GREY))
     }
     layout = {"xaxis": {"type": "category", "tickangle": 0}, "yaxis": titled(f"Cost ({variance.bill.currency})")}
-    return Plot("Why spend moved", [bars], layout, {"step": names, "amount": amounts})
+    return Plot(
+        "Why spend moved", [bars], layout, {"step": names, "amount": amounts}, {"amount": variance.bill.currency}
+    )
 
 
 def forecast_lines(forecast: Forecast) -> Plot:
@@ -32,4 +34,10 @@ def forecast_lines(forecast: Forecast) -> Plot:
         "xaxis": {"type": "category"},
         "yaxis": titled(f"Cost a month ({forecast.base.currency})", rangemode="tozero"),
     }
-    return Plot("The coming months: a scenario, not a prediction", data, layout, {"month": months} | forecast.cases)
+    return Plot(
+        "The coming months: a scenario, not a prediction",
+        data,
+        layout,
+        {"month": months} | forecast.cases,
+        {"month": "", "*": forecast.base.currency},
+    )

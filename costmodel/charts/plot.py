@@ -1,18 +1,17 @@
 """A chart, its theme, and the colour of each thing that charts show."""
 
-import csv
-import importlib.util
-import io
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from costmodel.display import spreadsheet_text
-from costmodel.units import format_duration
+from costmodel.catalog.buckets import bucket_label, is_billable
+from costmodel.units import format_amount, format_duration, with_same_decimals
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 GREY, BLUE, ORANGE, RED, GREEN, PINK, SKY = "#8a8f98", "#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9"
 """The Okabe-Ito palette, which people with any colour vision can tell apart."""
@@ -37,6 +36,8 @@ class Plot:
     data: list[Spec]
     layout: Spec
     table: Mapping[str, Any]
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Each column's unit. `*` stands for all the others."""
 
     def spec(self) -> Spec:
         axis = {"gridcolor": _GRID, "zerolinecolor": GREY, "linecolor": _GRID, "automargin": True}
@@ -60,24 +61,37 @@ class Plot:
     def to_json(self) -> str:
         return msgspec.json.encode(self.spec(), enc_hook=lambda array: array.tolist()).decode()
 
-    def figure(self) -> Any:
+    def figure(self) -> "go.Figure":
         """A plotly figure to show or restyle."""
         import plotly.graph_objects as go
 
         title = {"text": self.title, "x": 0.01, "y": 0.97}
         return go.Figure(self.spec()).update_layout(template="none", title=title, margin_t=80, paper_bgcolor="white")
 
-    def to_csv(self) -> str:
-        text = io.StringIO()
-        rows = [self.table.keys(), *zip(*self.table.values(), strict=True)]
-        csv.writer(text).writerows([spreadsheet_text(cell) for cell in row] for row in rows)
-        return text.getvalue()
+    def rows(self) -> list[Sequence[object]]:
+        """The table with its header, in which each column has its unit."""
+        units = (self.units.get(name, self.units.get("*")) for name in self.table)
+        header = [
+            name + (f" ({unit})" if unit else "") for name, unit in zip(map(words, self.table), units, strict=True)
+        ]
+        return [header, *zip(*self.table.values(), strict=True)]
 
 
 def colour(name: str) -> str:
     """A lifetime has the colour of its write bucket."""
-    key = name.removeprefix("cache_write_").split(" +")[0].removesuffix(" explicit")
-    return _COLOURS.get(key, SKY)
+    key = (
+        name.removeprefix("cache_write_")
+        .split(" +")[0]
+        .split(" (")[0]
+        .removesuffix(" explicit")
+        .replace("automatic", "auto")
+    )
+    return SKY if "hypothetical" in name else _COLOURS.get(key, SKY)
+
+
+def words(name: str) -> str:
+    """A bucket, a cause or a column, as people say it."""
+    return bucket_label(name) if is_billable(name) else name.replace("_", " ")
 
 
 def label(text: str) -> str:
@@ -105,18 +119,64 @@ def point(name: str, x: Any, y: Any, shade: str = "#444", where: str = "top cent
     return {"type": "scatter", "name": name, "x": [x], "y": [y], "text": [name], **look}
 
 
-def stacked_bars(title: str, names: Sequence[str], buckets: Mapping[str, Sequence[float]], unit: str) -> Plot:
-    shown = [label(name) for name in names]
+def bucket_bars(bucket: str, **values: object) -> Spec:
+    return {"type": "bar", "name": words(bucket), "marker": {"color": colour(bucket)}, **values}
+
+
+def named_rows(names: Sequence[str], marked: int | None = None) -> Spec:
+    """An axis of positions with names, so that two rows of one name never share a bar."""
+    texts = [f"<b>▶ {label(name)}</b>" if i == marked else label(name) for i, name in enumerate(names)]
+    return {
+        "autorange": "reversed",
+        "tickvals": list(range(len(names))),
+        "ticktext": texts,
+        "showgrid": False,
+        "zeroline": False,
+    }
+
+
+def stacked_bars(
+    title: str, names: Sequence[str], buckets: Mapping[str, Sequence[float]], unit: str, marked: int | None = None
+) -> Plot:
+    rows, totals = (
+        list(range(len(names))),
+        [sum(costs) for costs in zip(*buckets.values(), strict=True)] or [0] * len(names),
+    )
     data = [
-        {"type": "bar", "orientation": "h", "name": bucket, "y": shown, "x": costs, "marker": {"color": colour(bucket)}}
+        bucket_bars(bucket, orientation="h", y=rows, x=costs, hovertemplate="%{x:.4g}")
         for bucket, costs in buckets.items()
     ]
-    axes = {"xaxis": titled(f"Cost ({unit})"), "yaxis": {"autorange": "reversed", "type": "category"}}
-    return Plot(title, data, axes | {"barmode": "stack", "showlegend": True}, {"name": names, **buckets})
+    data.append(figures_beside(totals))
+    axes = {
+        "xaxis": titled(f"Cost ({unit})", range=[0, 1.22 * max(totals, default=0) or 1]),
+        "yaxis": named_rows(names, marked),
+    }
+    table = {"name": names, **buckets, "total": totals}
+    return Plot(title, data, axes | {"barmode": "stack", "showlegend": True}, table, {"name": "", "*": unit})
 
 
-def plotly_script() -> bytes:
-    """The plotly.js that the Python package ships, read without importing that package."""
-    spec = importlib.util.find_spec("plotly")
-    assert spec and spec.origin
-    return (Path(spec.origin).parent / "package_data" / "plotly.min.js").read_bytes()
+def plain_bars(title: str, amounts: Mapping[str, float], axis: str, unit: str, marked: int | None = None) -> Plot:
+    values, names = list(amounts.values()), list(amounts)
+    shades = [BLUE if marked in (None, i) else GREY for i in range(len(names))]
+    bars = {"type": "bar", "orientation": "h", "y": list(range(len(names))), "x": values, "marker": {"color": shades}}
+    reach = [min(0, *values, 0), 1.22 * max(0, *values, 0) or 1]
+    axes = {"xaxis": titled(f"{axis} ({unit})", range=reach), "yaxis": named_rows(names, marked), "showlegend": False}
+    return Plot(
+        title,
+        [bars | {"hovertemplate": "%{x:.4g}<extra></extra>"}, figures_beside(values)],
+        axes,
+        {"name": names, axis.lower(): values},
+        {axis.lower(): unit},
+    )
+
+
+def figures_beside(totals: Sequence[float]) -> Spec:
+    texts = [f" {text}" for text in with_same_decimals([format_amount(total) for total in totals])]
+    look = {
+        "mode": "text",
+        "textposition": "middle right",
+        "showlegend": False,
+        "hoverinfo": "skip",
+        "cliponaxis": False,
+    }
+    return {"type": "scatter", "name": "total", "x": totals, "y": list(range(len(totals))), "text": texts, **look}

@@ -11,19 +11,21 @@ from costmodel.catalog.buckets import is_input
 from costmodel.charts.plot import (
     BLUE,
     GREY,
-    ORANGE,
     RED,
     Plot,
+    bucket_bars,
     colour,
     duration_axis,
     line,
+    plain_bars,
     point,
     stacked_bars,
     titled,
+    words,
 )
 from costmodel.replay.causes import Explanation
 from costmodel.replay.curves import SHORTEST_TTL, Explorer
-from costmodel.units import DAY, format_amount, format_duration, format_moment
+from costmodel.units import DAY, format_amount, format_duration, format_moment, plural
 
 _TTLS = np.unique([*np.geomspace(SHORTEST_TTL, DAY, 14).round(), 300, 301, 1800, 3600, 43200])
 _PINGS = (0, 1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -36,16 +38,14 @@ def spend_by_day(daily: Bill) -> Plot:
     days = [group for group in daily.groups if group.keys["day"]]
     x = [group.keys["day"] for group in days]
     columns = {bucket: [float(group.costs.get(bucket, 0)) for group in days] for bucket in daily.costs}
-    data = [
-        {"type": "bar", "name": name, "x": x, "y": y, "marker": {"color": colour(name)}} for name, y in columns.items()
-    ]
+    data = [bucket_bars(name, x=x, y=y) for name, y in columns.items()]
     layout = {
         "barmode": "stack",
         "showlegend": True,
         "xaxis": _day_axis(daily),
         "yaxis": titled(f"Cost ({daily.currency})"),
     }
-    return Plot("Spend by day and bucket", data, layout, {"day": x} | columns)
+    return Plot("Spend by day and bucket", data, layout, {"day": x} | columns, {"day": daily.tz, "*": daily.currency})
 
 
 def savings_by_day(daily: Bill) -> Plot:
@@ -76,7 +76,8 @@ def savings_by_day(daily: Bill) -> Plot:
         automargin=True,
     )
     layout = {"xaxis": _day_axis(daily), "yaxis": titled(f"Savings ({daily.currency})"), "yaxis2": right}
-    return Plot("Savings and hit rate", [bars, hits], layout, {"day": x, "savings": savings, "hit_rate": rates})
+    units = {"day": daily.tz, "savings": daily.currency, "hit rate": "share of input tokens"}
+    return Plot("Savings and hit rate", [bars, hits], layout, {"day": x, "savings": savings, "hit rate": rates}, units)
 
 
 def _day_axis(bill: Bill) -> dict[str, Any]:
@@ -84,14 +85,15 @@ def _day_axis(bill: Bill) -> dict[str, Any]:
 
 
 def spend_by_model(bill: Bill) -> Plot:
-    """From a bill grouped by model. Small models are added together."""
+    """From a grouped bill. Small groups are added together."""
     ranked = sorted((group for group in bill.groups if group.cost is not None), key=lambda group: -(group.cost or 0))
     rows: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for rank, group in enumerate(ranked):
+        name = ", ".join(value or NO_LABEL for value in group.keys.values())
         for bucket, cost in group.costs.items():
-            rows[group.keys["model"] or NO_LABEL if rank < _MOST_SERIES else "others"][bucket] += float(cost)
+            rows[name if rank < _MOST_SERIES else f"{len(ranked) - _MOST_SERIES:,} others"][bucket] += float(cost)
     columns = {bucket: [row[bucket] for row in rows.values()] for bucket in bill.costs}
-    return stacked_bars("Spend by model", list(rows), columns, bill.currency)
+    return stacked_bars(f"Spend by {' and '.join(bill.groups[0].keys)}", list(rows), columns, bill.currency)
 
 
 def gap_histogram(explorer: Explorer) -> Plot:
@@ -129,8 +131,14 @@ def gap_histogram(explorer: Explorer) -> Plot:
         "xaxis": duration_axis("Gap since the thread's last call"),
         "yaxis": titled("Share of cached tokens", tickformat=".0%"),
     }
-    table = {"gap_from_seconds": edges[:-1], "gap_to_seconds": edges[1:], "share_of_tokens": share}
-    return Plot("Gaps, weighted by tokens", [steps], axes | {"shapes": rules, "annotations": notes}, table)
+    table = {"gap from": edges[:-1], "gap to": edges[1:], "share of cached tokens": share}
+    return Plot(
+        "Gaps, weighted by tokens",
+        [steps],
+        axes | {"shapes": rules, "annotations": notes},
+        table,
+        {"gap from": "seconds", "gap to": "seconds"},
+    )
 
 
 def cost_by_lifetime(explorer: Explorer, currency: str, ttl: float, pings: int) -> Plot:
@@ -142,7 +150,8 @@ def cost_by_lifetime(explorer: Explorer, currency: str, ttl: float, pings: int) 
     ]
     data.append(_chosen(ttl, explorer.cost(ttl, pings)))
     axes = {"xaxis": duration_axis("Lifetime"), "yaxis": titled(f"Cost ({currency})")}
-    return Plot("Cost against lifetime", data, axes, {"ttl_seconds": _TTLS, "cost": costs})
+    table = {"lifetime": _TTLS, "cost with no pings": costs, "as recorded": [explorer.recorded[0]] * len(costs)}
+    return Plot("Cost against lifetime", data, axes, table, {"lifetime": "seconds", "*": currency})
 
 
 def cost_by_pings(explorer: Explorer, currency: str, ttl: float, pings: int) -> Plot:
@@ -150,7 +159,9 @@ def cost_by_pings(explorer: Explorer, currency: str, ttl: float, pings: int) -> 
     data = [line(name, _PINGS, costs) for name, costs in curves.items()] + [_recorded(explorer, _PINGS)]
     data.append(_chosen(pings, explorer.cost(ttl, pings), f" at {format_duration(ttl)}"))
     axes = {"xaxis": titled("Ping limit"), "yaxis": titled(f"Cost ({currency})")}
-    return Plot("Cost against ping limit", data, axes, {"ping_limit": _PINGS} | curves)
+    return Plot(
+        "Cost against ping limit", data, axes, {"ping limit": _PINGS} | curves, {"ping limit": "", "*": currency}
+    )
 
 
 def _recorded(explorer: Explorer, x: Any) -> dict[str, Any]:
@@ -162,34 +173,26 @@ def _chosen(x: float, cost: float, more: str = "") -> dict[str, Any]:
 
 
 def cost_by_cause(explanation: Explanation) -> Plot:
-    ranked = sorted(
-        ((name, loss) for name, loss in explanation.causes.items() if loss.requests), key=lambda item: -item[1].cost
-    )
-    names, costs = [name for name, _ in ranked], [loss.cost for _, loss in ranked]
-    bars = {"type": "bar", "orientation": "h", "y": names, "x": costs, "marker": {"color": ORANGE}}
-    bars["text"] = [f"{loss.requests:,} calls" for _, loss in ranked]
-    layout = {"xaxis": titled(f"Extra cost ({explanation.recorded.currency})"), "yaxis": {"autorange": "reversed"}}
-    table = {
-        "cause": names,
-        "calls": [loss.requests for _, loss in ranked],
-        "lost_tokens": [loss.tokens for _, loss in ranked],
-    }
-    return Plot("Money lost to each cause", [bars], layout, table | {"cost": costs})
+    ranked = sorted(explanation.causes.items(), key=lambda item: -item[1].cost)
+    costs = {f"{words(name)} ({plural(loss.requests, 'call')})": loss.cost for name, loss in ranked if loss.requests}
+    return plain_bars("Money lost to each cause", costs, "Extra cost", explanation.recorded.currency)
 
 
 def thread_timeline(table: Table, thread: str) -> Plot:
     threads = table.label("thread")
     calls = table.take(threads.lookup(name == thread for name in threads.values))
-    calls = calls.take(np.argsort(calls.number("time"))[:_MOST_CALLS])
+    everything, calls = calls.size, calls.take(np.argsort(calls.number("time")))
     times, x = [format_moment(time) for time in calls.number("time")], np.arange(1, calls.size + 1)
     gaps = [
         f"{time}, after {format_duration(gap)}"
-        for time, gap in zip(times, np.nan_to_num(np.diff(calls.number("time"), prepend=np.nan)), strict=True)
+        for time, gap in zip(
+            times[:_MOST_CALLS], np.nan_to_num(np.diff(calls.number("time"), prepend=np.nan)), strict=False
+        )
     ]
     columns = {name: calls.numbers[name] for name in calls.billables() if is_input(name) and calls.numbers[name].any()}
-    data = [
-        {"type": "bar", "name": n, "x": x, "y": y, "hovertext": gaps, "marker": {"color": colour(n)}}
-        for n, y in columns.items()
-    ]
+    data = [bucket_bars(n, x=x[:_MOST_CALLS], y=y[:_MOST_CALLS], hovertext=gaps) for n, y in columns.items()]
     layout = {"barmode": "stack", "showlegend": True, "xaxis": titled("Call"), "yaxis": titled("Input tokens")}
-    return Plot("One thread's reads and writes", data, layout, {"time": times} | columns)
+    cut = f": the first {_MOST_CALLS:,} of {everything:,} calls, all in the CSV" if everything > _MOST_CALLS else ""
+    return Plot(
+        f"One thread's reads and writes{cut}", data, layout, {"time": times} | columns, {"time": "UTC", "*": "tokens"}
+    )

@@ -31,9 +31,21 @@ def lab(**inputs: Any) -> None:
     serve(**inputs)
 
 
-@command("model! ttl", _WORKLOAD, "ping_tail ping_output after_tail simple", _ASSUMED, PRICING)
-def breakeven(**inputs: Any) -> Any:
+@command(
+    "model! ttl",
+    _WORKLOAD,
+    "ping_tail ping_output after_tail simple",
+    _ASSUMED,
+    click.Option(
+        ["-o", "--page"], type=Path, metavar="FILE.html", help="Also write a page whose sliders need no Python."
+    ),
+    PRICING,
+)
+def breakeven(page: Path | None = None, **inputs: Any) -> Any:
     """Price one scenario and find where caching starts to pay."""
+    if page:
+        costmodel.share(page, **inputs)
+        click.echo(f"Wrote {page}.", err=True)
     return costmodel.breakeven(**inputs)
 
 
@@ -70,7 +82,7 @@ def prices(history: bool, schema: bool, model: str | None = None, **inputs: Any)
         raise InputError("--history needs a model: costmodel prices MODEL --history.")
     if since:
         return costmodel.price_changes(since, inputs.get("on"), model, **inputs)
-    return (costmodel.price_history if history else costmodel.prices)(model, **inputs)
+    return costmodel.price_history(model, **inputs) if history and model else costmodel.prices(model, **inputs)
 
 
 @command(PATHS, "by tz columns overlap teams", PRICING)

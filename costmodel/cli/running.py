@@ -16,6 +16,7 @@ _QUIET_SECONDS = 2.0
 app = click.Group(
     help="Decide whether, and how, LLM prompt caching pays.", context_settings={"help_option_names": ["-h", "--help"]}
 )
+click.version_option(package_name="prompt-cache-lab", message="%(prog)s %(version)s")(app)
 
 
 def command(*parameters: str | click.Parameter) -> Callable[[Callable[..., Any]], click.Command]:

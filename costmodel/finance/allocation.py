@@ -1,5 +1,6 @@
 """Showback: who spent it, in rounded parts that add up to the rounded total."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from decimal import Decimal
 from typing import Any, Unpack
@@ -7,10 +8,11 @@ from typing import Any, Unpack
 from costmodel.billing.bill import Bill, settle
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.periods import parse_period
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.errors import InputError
 from costmodel.finance.rounding import rounded_parts
 from costmodel.usage.bills import Keys, keys_of, ledger_of
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options
 from costmodel.usage.teams import UNALLOCATED
 
@@ -27,7 +29,7 @@ class Share:
 
 
 @dataclass(frozen=True, repr=False)
-class Showback(Shown):
+class Showback(Result):
     shares: tuple[Share, ...]
     bill: Bill
 
@@ -38,7 +40,7 @@ class Showback(Shown):
     def to_dict(self) -> dict[str, Any]:
         return self.bill.to_dict() | {"total": self.total, "shares": [asdict(share) for share in self.shares]}
 
-    def grid(self, most: int | None = None) -> Grid:
+    def grid(self, most: int | None = None, with_total: bool = True) -> Grid:
         by, shown = list(self.shares[0].keys), list(self.shares[:most])
         if rest := self.shares[len(shown) :]:
             shown.append(_summed(f"{len(rest):,} others", by, rest))
@@ -46,9 +48,12 @@ class Showback(Shown):
             [*share.keys.values(), f"{share.requests:,.0f}"]
             + ["unpriced" if share.cost is None else f"{share.cost:,}" + (" + unpriced" if not share.complete else "")]
             + ["" if share.savings is None else f"{share.savings:,}"]
-            for share in (*shown, _summed("total", by, self.shares))
+            for share in (*shown, *[_summed("total", by, self.shares)] * with_total)
         ]
         return Grid([*by, f"{self.bill.unit}s", f"cost ({self.bill.currency})", "savings"], rows, labels=len(by))
+
+    def records(self) -> Iterator[dict[str, object]]:
+        return ({**share.keys, **{k: v for k, v in asdict(share).items() if k != "keys"}} for share in self.shares)
 
     def blocks(self) -> list[Block]:
         return [self.grid(), RULE, *self.bill.evidence()]
@@ -63,7 +68,7 @@ def _summed(name: str, by: list[str], shares: tuple[Share, ...]) -> Share:
 
 
 def showback(
-    source: Any, by: Keys = "team", tz: str = "UTC", period: str | None = None, **options: Unpack[Options]
+    source: Source, by: Keys = "team", tz: str = "UTC", period: str | None = None, **options: Unpack[Options]
 ) -> Showback:
     """Spend by any tag, largest first. `teams=FILE` maps keys or projects to the tag `team`."""
     if not keys_of(by):

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Unpack
@@ -12,9 +13,10 @@ from costmodel.billing.caveats import Caveat
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.periods import parse_period
 from costmodel.catalog.buckets import METERS, STORAGE, is_billable, is_input
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.finance.rounding import rounded_parts
 from costmodel.usage.bills import ledger_of
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options
 
 EFFECTS = {
@@ -30,7 +32,7 @@ Ratio = Decimal | None
 
 
 @dataclass(frozen=True, repr=False)
-class Variance(Shown):
+class Variance(Result):
     """`effects` add up to `after` minus `before`."""
 
     periods: tuple[str, str]
@@ -74,11 +76,15 @@ class Variance(Shown):
         ]
         return Grid(["", self.bill.currency], rows)
 
+    def records(self) -> Iterator[dict[str, object]]:
+        steps = {"before": self.before, **self.effects, "after": self.after}
+        return ({"step": name, "amount": amount} for name, amount in steps.items())
+
     def blocks(self) -> list[Block]:
         return [self.verdict(), self.grid(), *self.bill.evidence()]
 
 
-def variance(source: Any, before: str, after: str, tz: str = "UTC", **options: Unpack[Options]) -> Variance:
+def variance(source: Source, before: str, after: str, tz: str = "UTC", **options: Unpack[Options]) -> Variance:
     """Bridge two periods through volume, size, model mix, cache behaviour and price, with no remainder."""
     parse_period(before, "before"), parse_period(after, "after")
     return variance_of(ledger_of(source, ["day"], tz, **options), before, after)

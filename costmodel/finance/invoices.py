@@ -1,7 +1,7 @@
 """Read a provider's cost export into charges."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -80,11 +80,12 @@ class Invoice:
         return Decimal("0.5").scaleb(-min(max(places, 2), 9))
 
 
-def read_invoice(path: PathLike, overlap: str | None = None) -> Invoice:
+def read_invoice(paths: Sequence[PathLike], overlap: str | None = None) -> Invoice:
     """Files that cover the same days are settled as usage exports are."""
     placed: list[tuple[Place, Charge]] = []
     offsets: list[float] = []
-    findings, has_usage, files = Findings(), False, dict(enumerate(files_under(path, has_data_name), 1))
+    files = dict(enumerate((file for path in paths for file in files_under(path, has_data_name)), 1))
+    findings, has_usage = Findings(), False
     for origin, file in files.items():
         with reporting(Place(file), findings):
             for number, part in enumerate(parts_of(file)):

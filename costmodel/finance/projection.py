@@ -1,6 +1,7 @@
 """The coming months under named cases. A scenario, not a statistical prediction."""
 
 import bisect
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from typing import Any, Unpack
@@ -13,10 +14,11 @@ from costmodel.billing.periods import next_month
 from costmodel.billing.table import Table
 from costmodel.catalog.buckets import OUTPUT, READ, UNSPLIT_WRITE, is_write
 from costmodel.catalog.tariff import Tariff, open_tariff
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.errors import InputError
 from costmodel.replay.advice import advice_on
 from costmodel.units import DAY, format_amount, format_money, parse_count, parse_number
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
 
@@ -27,7 +29,7 @@ _NUDGE = 0.1
 
 
 @dataclass(frozen=True, repr=False)
-class Forecast(Shown):
+class Forecast(Result):
     """`cases` hold each month's cost. `sensitivity` is what each input adds to the total when it is 10% worse."""
 
     months: tuple[str, ...]
@@ -64,6 +66,10 @@ class Forecast(Shown):
         )
         nudges = [[name, format_amount(cost)] for name, cost in self.sensitivity.items()]
         return [Grid([self.base.currency, *self.cases], rows), Grid(["input, 10% worse", "adds"], nudges)]
+
+    def records(self) -> Iterator[dict[str, object]]:
+        for i, month in enumerate(self.months):
+            yield {"month": month, **{name: costs[i] for name, costs in self.cases.items()}}
 
     def blocks(self) -> list[Block]:
         return [self.verdict(), *self.grids(), *self.base.evidence()]
@@ -115,7 +121,7 @@ class Basis:
 
 
 def forecast(
-    source: Any,
+    source: Source,
     growth: float | str = 0,
     months: int | str = 6,
     budget: float | str | None = None,

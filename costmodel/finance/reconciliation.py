@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime, timedelta, timezone
 from decimal import Decimal
@@ -11,18 +12,20 @@ from costmodel.billing.bill import NO_LABEL, Bill, settle
 from costmodel.billing.caveats import Caveat
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.periods import parse_period, time_zone
-from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.catalog.buckets import bucket_label
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.errors import InputError
 from costmodel.files import PathLike
 from costmodel.finance.invoices import Charge, Invoice, read_invoice
 from costmodel.finance.matching import MATCHES, Line, matched_lines
 from costmodel.units import format_amount, format_money, plural
 from costmodel.usage.bills import ledger_of
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options, split_options
 
 
 @dataclass(frozen=True, repr=False)
-class Reconciliation(Shown):
+class Reconciliation(Result):
     computed: Decimal
     invoiced: Decimal
     lines: tuple[Line, ...]
@@ -49,15 +52,21 @@ class Reconciliation(Shown):
         )
         return f"We compute {ours} and the provider invoiced {theirs}. {agreement}"
 
-    def grid(self, only_differences: bool = False, most: int | None = None) -> Grid:
+    def grid(self, only_differences: bool = False) -> Grid:
+        """By day, or only the lines that do not match, largest first."""
+        lines = sorted(self.lines, key=lambda line: -abs(line.difference)) if only_differences else self.lines
         shown = [
             part
-            for line in self.lines
+            for line in lines
             if line.status != MATCHES or not only_differences
             for part in (line, *(b for b in line.buckets if b.status != MATCHES and "differ" in line.status))
         ]
         rows = [
-            [line.day or NO_LABEL, f"  {line.bucket}" if line.bucket else line.model or NO_LABEL, line.status]
+            [
+                line.day or NO_LABEL,
+                f"  {bucket_label(line.bucket)}" if line.bucket else line.model or NO_LABEL,
+                line.status,
+            ]
             + [
                 "" if n is None else format_amount(n)
                 for n in (line.computed, line.invoiced, line.difference, line.quantity, line.rate)
@@ -65,18 +74,27 @@ class Reconciliation(Shown):
             for line in shown
         ]
         header = ["day", "model", "status", "computed", "invoiced", "difference", "from quantity", "from rate"]
-        return Grid(header, rows[:most], labels=3)
+        return Grid(header, rows, labels=3)
+
+    def records(self) -> Iterator[dict[str, object]]:
+        names = ("day", "model", "status", "computed", "invoiced", "difference", "quantity", "rate")
+        return ({name: getattr(line, name) for name in names} for line in self.lines)
 
     def blocks(self) -> list[Block]:
         return [self.verdict(), Notes("Findings", self.findings), self.grid(), *self.bill.evidence()]
 
 
 def reconcile(
-    source: Any, invoice: PathLike, tz: str | None = None, period: str | None = None, **options: Unpack[Options]
+    source: Source,
+    invoice: PathLike | Sequence[PathLike],
+    tz: str | None = None,
+    period: str | None = None,
+    **options: Unpack[Options],
 ) -> Reconciliation:
     """Our bill against a cost export, by day and model. The currency and the days follow the invoice."""
-    theirs = read_invoice(invoice, options.get("overlap"))
-    currency = _currency(theirs, options.get("currency"), invoice)
+    paths = [invoice] if isinstance(invoice, str | os.PathLike) else invoice
+    theirs, name = read_invoice(paths, options.get("overlap")), ", ".join(map(str, paths))
+    currency = _currency(theirs, options.get("currency"), name)
     options = options | {"currency": currency}
     own_zone = (
         datetime.fromtimestamp(0, timezone(timedelta(seconds=theirs.offset))).isoformat()[-6:].replace("+00:00", "UTC")
@@ -85,7 +103,7 @@ def reconcile(
     overlap, pricing = options.get("overlap"), split_options(options)[1]
     counted = ledger_of(invoice, ["day", "model"], zone, overlap=overlap, **pricing) if theirs.has_usage else None
     if not theirs.charges:
-        theirs = replace(theirs, charges=_reported(counted, invoice))
+        theirs = replace(theirs, charges=_reported(counted, name))
     ours = ledger_of(source, ["day", "model"], zone, **options)
     first, last = parse_period(period, "period") if period else ("", "~")
     lines = tuple(line for line in matched_lines(ours, theirs, counted) if first <= line.day <= last)
@@ -113,7 +131,7 @@ def reconcile(
     return Reconciliation(bill.cost or Decimal(0), invoiced, lines, tuple(findings), replace(bill, groups=()))
 
 
-def _currency(invoice: Invoice, asked: str | None, path: PathLike) -> str:
+def _currency(invoice: Invoice, asked: str | None, path: object) -> str:
     found = sorted({charge.currency for charge in invoice.charges}) or ["USD"]
     if len(found) > 1:
         raise InputError(f"{path}: currency mismatch: it mixes {' and '.join(found)}. Split it by currency.")
@@ -122,7 +140,7 @@ def _currency(invoice: Invoice, asked: str | None, path: PathLike) -> str:
     return found[0]
 
 
-def _reported(counted: Ledger | None, path: PathLike) -> list[Charge]:
+def _reported(counted: Ledger | None, path: object) -> list[Charge]:
     """A gateway's activity log is its own invoice."""
     groups = [group for group in settle(counted).groups if group.reported_cost is not None] if counted else []
     if not groups:
@@ -152,7 +170,7 @@ def _cancels_across_days(lines: tuple[Line, ...]) -> bool:
     return daily and all(abs(differences[model]) <= tolerances[model] for model in differences)
 
 
-def _likely_zone(source: Any, invoice: Invoice, options: Options) -> str:
+def _likely_zone(source: Source, invoice: Invoice, options: Options) -> str:
     """Try each whole-hour offset on hourly sums."""
     if not all(
         isinstance(item, str | os.PathLike) for item in (source if isinstance(source, list | tuple) else [source])

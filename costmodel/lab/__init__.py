@@ -1,20 +1,15 @@
-"""Widget pages for JupyterLab and Voila. Each notebook shows one."""
+"""The lab: one app for the browser, and each of its pages as a widget for notebooks."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
-_HOMES = {
-    "BreakEvenLab": "breakeven",
-    "header": "page",
-    "UsageLab": "usage",
-    "DecisionLab": "decisions",
-    "PrefixLab": "prefix",
-    "FinanceLab": "finance",
-}
-__all__ = sorted(_HOMES)
+if TYPE_CHECKING:
+    from costmodel.lab.notebook import BreakEvenLab, DecisionLab, FinanceLab, Lab, PrefixLab, UsageLab
+
+__all__ = ["BreakEvenLab", "DecisionLab", "FinanceLab", "Lab", "PrefixLab", "UsageLab"]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+def __getattr__(name: str) -> object:
+    if name not in __all__:
         raise AttributeError(f"module 'costmodel.lab' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"costmodel.lab.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module("costmodel.lab.notebook"), name)

@@ -1,17 +1,49 @@
-"""Inputs of the pages. Their values are text, which the engine parses as it does a command line."""
+"""The inputs of a page. Their values are text, which the engine parses as it does a command line."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
-
-import ipywidgets as w
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
 
 from costmodel.errors import InputError
 from costmodel.units import parse_duration, parse_number
 
-_STYLE = {"description_width": "92px"}
-DURATIONS = "1s 5s 10s 20s 30s 45s 1m 90s 2m 3m 4m 5m 7m 10m 15m 20m 30m 45m 1h 90m 2h 3h 4h 6h 12h 1d".split()  # noqa: SIM905
+Check = Callable[[str, str], object]
+"""Takes a value and the control's label, and raises InputError for a bad value."""
+Options = Sequence[tuple[str, str]]
+"""Each value with its words."""
+
+DURATIONS = "1s 5s 10s 20s 30s 45s 1m 90s 2m 3m 4m 5m 7m 10m 12m 15m 20m 30m 45m 1h 90m 2h 3h 4h 6h 12h 1d".split()  # noqa: SIM905
 LIFETIMES = DURATIONS[DURATIONS.index("1m") :]
+ON = "on"
+
+
+@dataclass(frozen=True)
+class Control:
+    key: str
+    """Its name in the address. What follows any dot is the engine's keyword."""
+    label: str
+    kind: Literal["dial", "text", "choice", "switch", "many", "files"]
+    default: str = ""
+    hint: str = ""
+    options: Options = ()
+    """A menu's entries, or a dial's steps."""
+    fold: str = ""
+    check: Check | None = None
+    required: bool = False
+
+    @property
+    def keyword(self) -> str:
+        return self.key.rpartition(".")[2]
+
+    def nearest_step(self, value: str) -> int | None:
+        """Where a dial's slider stands for a typed value. None if it is not a quantity."""
+        parse = parse_duration if self.options[-1][0] == DURATIONS[-1] else functools.partial(parse_number, low=-1)
+        try:
+            number = parse(value, "")
+        except InputError:
+            return None
+        return min(range(len(self.options)), key=lambda i: abs(parse(self.options[i][0], "") - number))
 
 
 def log_steps(low: int, high: int, start: Sequence[int] = (0,)) -> list[str]:
@@ -21,65 +53,25 @@ def log_steps(low: int, high: int, start: Sequence[int] = (0,)) -> list[str]:
     return [f"{n / 1000:g}k" if n >= 10_000 else str(n) for n in numbers]
 
 
-class Dial(w.HBox):
+def listed(values: Iterable[str]) -> Options:
+    return [(value, value) for value in values]
+
+
+def dial(
+    key: str, label: str, steps: Sequence[str], default: str, hint: str, check: Check | None, required: bool = True
+) -> Control:
     """A slider over some steps, with a box that takes any value."""
-
-    def __init__(self, label: str, steps: Sequence[str], value: str, tip: str = "", duration: bool = False) -> None:
-        self._steps, self._following = steps, False
-        self._parse: Any = parse_duration if duration else functools.partial(parse_number, low=-1)
-        self._numbers = [self._parse(step, label) for step in steps]
-        self.slider = w.IntSlider(max=len(steps) - 1, readout=False, description=label, tooltip=tip, style=_STYLE)
-        self.box = w.Text(continuous_update=False, description=label, tooltip=tip)
-        super().__init__([self.slider, self.box])
-        self.add_class("pcl-dial")
-        self.slider.observe(self._slid, "value")
-        self.box.observe(self._typed, "value")
-        self.box.value = value
-
-    def _slid(self, change: Any) -> None:
-        if not self._following:
-            self.box.value = self._steps[change.new]
-
-    def _typed(self, change: Any) -> None:
-        try:
-            number = self._parse(change.new, "")
-        except InputError:
-            return  # the page says what is wrong
-        self._following = True
-        self.slider.value = min(range(len(self._steps)), key=lambda i: abs(self._numbers[i] - number))
-        self._following = False
+    return Control(key, label, "dial", default, hint, listed(steps), check=check, required=required)
 
 
-def field(label: str, value: str = "", placeholder: str = "", tip: str = "") -> Any:
-    return w.Text(value, description=label, placeholder=placeholder, tooltip=tip, continuous_update=False, style=_STYLE)
+def text(key: str, label: str, hint: str, fold: str = "", check: Check | None = None) -> Control:
+    """`hint` shows while the box is empty, and should say what that means."""
+    return Control(key, label, "text", hint=hint, fold=fold, check=check)
 
 
-def choice(label: str, options: Any, value: Any = None, tip: str = "") -> Any:
-    menu = w.Dropdown(options=options, description=label, tooltip=tip, style=_STYLE)
-    if value is not None:
-        menu.value = value
-    return menu
+def choice(key: str, label: str, options: Options, default: str = "", fold: str = "", hint: str = "") -> Control:
+    return Control(key, label, "choice", default, hint, options, fold)
 
 
-def switch(label: str, tip: str = "") -> Any:
-    return w.Checkbox(description=label, indent=False, tooltip=tip)
-
-
-def folded(title: str, *children: Any) -> Any:
-    return w.Accordion([w.VBox(children)], titles=[title])
-
-
-def box(kind: str, *children: Any) -> Any:
-    """A container that the style sheet lays out."""
-    return w.Box(children).add_class(f"pcl-{kind}")
-
-
-def source_of(control: Any) -> Any:
-    """The widget that holds a control's value."""
-    return control.box if isinstance(control, Dial) else control
-
-
-def values_of(controls: dict[str, Any]) -> dict[str, Any]:
-    """What has been filled in. A blank box means the default."""
-    values = {name: source_of(control).value for name, control in controls.items()}
-    return {name: value for name, value in values.items() if str(value).strip()}
+def switch(key: str, label: str, fold: str = "") -> Control:
+    return Control(key, label, "switch", fold=fold)

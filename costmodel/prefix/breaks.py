@@ -8,10 +8,10 @@ from typing import Any, Unpack
 
 from costmodel.catalog.buckets import READ, UNCACHED, is_write
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
-from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.errors import InputError
 from costmodel.prefix.parting import FIXES, Parting, find_parting
-from costmodel.prefix.requests import Request, records_in, requests_in
+from costmodel.prefix.requests import Request, Requests, records_in, requests_in
 from costmodel.prefix.shapes import MESSAGES
 from costmodel.prefix.simulator import Served, Simulator
 from costmodel.prefix.tally import ESTIMATES, cost_of
@@ -24,7 +24,7 @@ _RECENT = 64
 
 
 @dataclass(frozen=True, repr=False)
-class Break(Shown):
+class Break(Result):
     """Whether B loses anything that A cached. `cost` is what resending it costs above reading it."""
 
     breaks: bool
@@ -41,6 +41,9 @@ class Break(Shown):
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def records(self) -> Iterator[dict[str, object]]:
+        yield {name: getattr(self, name) for name in ("breaks", "cause", "path", "character", "tokens_lost", "cost")}
+
     def blocks(self) -> list[Block]:
         notes = Notes("Assumptions", self.assumptions)
         if not self.breaks:
@@ -56,7 +59,7 @@ class Break(Shown):
 
 
 @dataclass(frozen=True, repr=False)
-class Breaks(Shown):
+class Breaks(Result):
     """Each cause over a file, costliest first, with its first example."""
 
     causes: dict[str, dict[str, Any]]
@@ -73,6 +76,10 @@ class Breaks(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         return {"breaks": self.breaks} | asdict(self)
+
+    def records(self) -> Iterator[dict[str, object]]:
+        rows = self.causes or {"none": {"requests": 0, "tokens": 0, "cost": 0.0}}
+        return ({"cause": name, **row} for name, row in rows.items())
 
     def blocks(self) -> list[Block]:
         rows = [
@@ -91,7 +98,7 @@ class Breaks(Shown):
         ]
 
 
-def diff(a: Any, b: Any, model: str | None = None, **pricing: Unpack[Pricing]) -> Break:
+def diff(a: Requests, b: Requests, model: str | None = None, **pricing: Unpack[Pricing]) -> Break:
     """Where request `b` stops reusing request `a`, as if sent straight after it. Each is a path or a body."""
     tariff = open_tariff(**pricing)
     simulator = Simulator(tariff, model)
@@ -100,7 +107,7 @@ def diff(a: Any, b: Any, model: str | None = None, **pricing: Unpack[Pricing]) -
     return replace(judge(first, second, tariff), assumptions=(ESTIMATES, *notes))
 
 
-def _only_request(source: Any) -> Request:
+def _only_request(source: Requests) -> Request:
     found = list(itertools.islice(requests_in(records_in(source, Findings())), 2))
     if len(found) != 1:
         raise InputError(f"{source} must hold one request. To check a file of many, give it alone.")
@@ -170,7 +177,7 @@ def _with_more_read(amounts: dict[str, float], tokens: float) -> dict[str, float
     return moved
 
 
-def find_breaks(source: Any, model: str | None = None, **pricing: Unpack[Pricing]) -> Breaks:
+def find_breaks(source: Requests, model: str | None = None, **pricing: Unpack[Pricing]) -> Breaks:
     """Rank by money what broke the cache over a file of requests."""
     tariff, findings = open_tariff(**pricing), Findings()
     simulator = Simulator(tariff, model)

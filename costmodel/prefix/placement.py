@@ -3,18 +3,18 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
 from costmodel.billing.bill import Bill, settle
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO
 from costmodel.prefix.chains import Chain
 from costmodel.prefix.marked import can_carry_breakpoint, lookups, serve_marked, walk_back
-from costmodel.prefix.requests import records_in, requests_in
+from costmodel.prefix.requests import Requests, records_in, requests_in
 from costmodel.prefix.rules import Rules
 from costmodel.prefix.shapes import MESSAGES, SYSTEM
 from costmodel.prefix.simulator import Served, Simulator, completed
@@ -28,7 +28,7 @@ Plan = dict[str, str]
 
 
 @dataclass(frozen=True, repr=False)
-class Placement(Shown):
+class Placement(Result):
     """The cheapest breakpoints found, in prompt order, with the bills of the requests as given and as proposed."""
 
     breakpoints: Plan
@@ -47,6 +47,10 @@ class Placement(Shown):
             "saved": self.savings,
         }
 
+    def records(self) -> Iterator[dict[str, object]]:
+        for name, bill in (("as given", self.current), ("proposed", self.proposed)):
+            yield {"breakpoints": name, **next(bill.records())}
+
     def blocks(self) -> list[Block]:
         now, best = (format_money(bill.cost or 0, bill.currency) for bill in (self.current, self.proposed))
         if self.savings <= 0:
@@ -60,7 +64,7 @@ class Placement(Shown):
         return [verdict, *([grid] if self.breakpoints else []), self.proposed.bucket_grid(), *self.proposed.evidence()]
 
 
-def place_breakpoints(source: Any, model: str | None = None, **pricing: Unpack[Pricing]) -> Placement:
+def place_breakpoints(source: Requests, model: str | None = None, **pricing: Unpack[Pricing]) -> Placement:
     """Search places and lifetimes for a file of requests, by adding, moving or dropping one breakpoint at a time."""
     tariff, findings = replace(open_tariff(**pricing), reprices=pricing.get("on") is not None), Findings()
     simulator, tally, calls = Simulator(tariff, model), Tally(tariff), []

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from costmodel.errors import InputError
+from costmodel.files import PathLike
 from costmodel.prefix.shapes import Body, Prompt, prompt_of
 from costmodel.usage.counts.times import EARLIEST, read_time
 from costmodel.usage.files import reporting
@@ -19,6 +20,9 @@ from costmodel.usage.readers.responses import model_of
 from costmodel.usage.request import Findings, Place
 from costmodel.usage.sizes import sizes_of
 from costmodel.usage.streams import files_under, has_data_name, parts_of, read_whole
+
+Requests = PathLike | Body | Iterable[Body]
+"""A path, one request's body, or many."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,7 @@ class Request:
     selectors: tuple[tuple[str, str], ...]
 
 
-def records_in(source: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
+def records_in(source: Requests, findings: Findings) -> Iterator[tuple[str, Any]]:
     """Each JSON record under a path or in a list, with its place. Only a half-written last line is skipped."""
     if not isinstance(source, str | os.PathLike):
         items = [source] if isinstance(source, dict) else source

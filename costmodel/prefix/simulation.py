@@ -1,7 +1,7 @@
 """Predict the buckets and the bill of a file of requests, or of a trace."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -16,7 +16,7 @@ from costmodel.display import Block, Grid
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, choose
 from costmodel.lifetimes.readable import readable
-from costmodel.prefix.requests import records_in, requests_in
+from costmodel.prefix.requests import Requests, records_in, requests_in
 from costmodel.prefix.rules import Rules, rules_for
 from costmodel.prefix.simulator import Simulator
 from costmodel.prefix.tally import ESTIMATES, Tally
@@ -37,6 +37,12 @@ class Simulation(Bill):
     def to_dict(self) -> dict[str, Any]:
         calls = {} if self.calls is None else {"calls": [{"tokens": tokens} for tokens in self.calls]}
         return super().to_dict() | calls | ({"curve": self.curve} if self.curve else {"estimated": True})
+
+    def records(self) -> Iterator[dict[str, object]]:
+        """The curve, or each call, if there is one."""
+        return (
+            iter(self.curve) if self.curve else (dict(call) for call in self.calls) if self.calls else super().records()
+        )
 
     def blocks(self) -> list[Block]:
         verdict, *rest = super().blocks()
@@ -59,7 +65,7 @@ class Simulation(Bill):
 
 
 def simulate(
-    source: Any,
+    source: Requests,
     model: str | None = None,
     ttl: str | None = None,
     rules: str = "provider",

@@ -1,5 +1,6 @@
 """Advice on a log, overall and for each segment."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack
 
@@ -10,12 +11,13 @@ from costmodel.billing.ledger import Ledger
 from costmodel.billing.table import group_rows
 from costmodel.catalog.buckets import WRITE_PREFIX, is_write
 from costmodel.catalog.tariff import Tariff, open_tariff
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.errors import InputError
 from costmodel.replay.ranking import WORTHWHILE, Choice, Ranking, Scores
 from costmodel.replay.traffic import check_replayable
-from costmodel.units import format_amount, format_money, parse_number
+from costmodel.units import format_amount, format_money, parse_number, plural
 from costmodel.usage.bills import Keys, check_keys, keys_of
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
 
@@ -23,7 +25,7 @@ _SAVINGS = ("saves", "expect to save", "a month")
 
 
 @dataclass(frozen=True, repr=False)
-class Advice(Shown):
+class Advice(Result):
     overall: Ranking
     segments: tuple[Ranking, ...]
     recorded: Bill
@@ -46,18 +48,35 @@ class Advice(Shown):
         more = {"verdict": self.verdict(), "segments": [segment.to_dict() for segment in self.segments]}
         return bill | self.overall.to_dict() | more | {"recorded": bill}
 
+    def _action(self) -> str:
+        best = self.overall.advised
+        writes = {name: tokens for name, tokens in self.recorded.tokens.items() if is_write(name)}
+        stays = best.keep_alive and writes.get(f"{WRITE_PREFIX}{best.ttl}", 0) > 0.9 * sum(writes.values())
+        pings = f" with up to {plural(best.keep_alive, 'keep-alive ping')}" if best.keep_alive else ""
+        return (
+            f"Stay on {best.ttl} and add keep-alive pings"
+            if stays
+            else f"Switch to {best.policy.partition(' + ')[0]}{pings}"
+        )
+
+    def headline(self) -> str:
+        """One action and one figure."""
+        saving, cost = (
+            format_money(n, self.recorded.currency)
+            for n in (self.overall.advised.expected_savings, self.overall.recorded_cost)
+        )
+        switches = self.overall.decision == "switch"
+        return f"{self._action()}: it saves {saving}." if switches else f"Keep what you have: it costs {cost}."
+
     def verdict(self) -> str:
         best, currency = self.overall.advised, self.recorded.currency
         rate = "" if best.monthly_savings is None else f", about {format_money(best.monthly_savings, currency)} a month"
         share = best.expected_savings / (self.overall.recorded_cost or 1)
         saving = f"{format_money(best.expected_savings, currency)} ({share:.1%}){rate}"
-        writes = {name: tokens for name, tokens in self.recorded.tokens.items() if is_write(name)}
-        stays = best.keep_alive and writes.get(f"{WRITE_PREFIX}{best.ttl}", 0) > 0.9 * sum(writes.values())
-        action = f"Stay on {best.ttl} and add keep-alive pings" if stays else f"Switch to {best.policy}"
         text = {
             "keep": "Keep what you have: no single policy is cheaper.",
             "too close to call": f"Too close to call: {best.policy} might save {saving}, which is within the doubt.",
-            "switch": f"{action}: it saves {saving}. {best.setting}",
+            "switch": f"{self._action()}: it saves {saving}. {best.setting}",
         }[self.overall.decision].strip()
         plain = [f"{o.policy} costs {format_amount(o.cost)}" for o in self.options if o.ttl and not o.keep_alive]
         text += f" Without pings, {', '.join(plain)}, against {format_amount(self.overall.recorded_cost)} now."
@@ -93,6 +112,13 @@ class Advice(Shown):
         ]
         return Grid([*by, "advice", "policy", "recorded", *_SAVINGS], rows, labels=len(by) + 2)
 
+    def records(self) -> Iterator[dict[str, object]]:
+        for o in self.options:
+            figures = {
+                name: getattr(o, name) for name in ("savings", "expected_savings", "monthly_savings", "keep_alive")
+            }
+            yield {"policy": o.policy, "cost": o.cost, "low": o.range[0], "high": o.range[1], **figures}
+
     def blocks(self) -> list[Block]:
         segments = [self.segment_grid()] if len(self.segments) > 1 else []
         return [self.verdict(), self.option_grid(), *segments, *self.recorded.evidence()]
@@ -104,7 +130,7 @@ def _savings_cells(choice: Choice) -> list[str]:
 
 
 def advise(
-    source: Any, by: Keys | None = None, break_rate: float | str | None = None, **options: Unpack[Options]
+    source: Source, by: Keys | None = None, break_rate: float | str | None = None, **options: Unpack[Options]
 ) -> Advice:
     """Rank no cache, each lifetime and keep-alive. Segments are by model and agent unless `by` names tags."""
     reading, pricing = split_options(options)

@@ -1,6 +1,7 @@
 """Price the same traffic under another lifetime, keep-alive, date, model or provider."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Unpack
@@ -13,6 +14,7 @@ from costmodel.lifetimes.offers import NONE
 from costmodel.replay.pool import Pool
 from costmodel.replay.whatif import Change, replayed_ledgers
 from costmodel.units import format_amount, format_money, parse_count, parse_duration, parse_number
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Findings, Options, split_options
 from costmodel.usage.sources import load
 
@@ -47,6 +49,10 @@ class Replay(Bill):
             else ""
         )
 
+    def records(self) -> Iterator[dict[str, object]]:
+        low, high = self.range
+        return ({**row, "low": low, "high": high, "recorded_cost": self.recorded.cost} for row in super().records())
+
     def blocks(self) -> list[Block]:
         rows = [
             [name, *(f"{bill.tokens.get(name, 0):,.0f}" for bill in (self.recorded, self))]
@@ -64,7 +70,7 @@ class Replay(Bill):
 
 
 def replay_usage(
-    source: Any,
+    source: Source,
     ttl: str | None = None,
     keep_alive: int | str | None = None,
     model: str | None = None,

@@ -1,5 +1,6 @@
 """Why calls missed the cache, and what each cause cost."""
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
 
@@ -9,11 +10,12 @@ from costmodel.billing.bill import NO_LABEL, Bill, settle
 from costmodel.billing.ledger import Ledger
 from costmodel.billing.table import Table
 from costmodel.catalog.tariff import Tariff, open_tariff
-from costmodel.display import Block, Grid, Shown
+from costmodel.display import Block, Grid, Result
 from costmodel.replay.misses import CAUSES, Misses, find_misses
 from costmodel.replay.traffic import check_replayable, traffic_by_model
 from costmodel.replay.whatif import traffic_notes
 from costmodel.units import format_amount, format_moment, format_money, format_rough_duration, parse_count
+from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import Usage, load
 
@@ -40,7 +42,7 @@ class Event:
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Shown):
+class Explanation(Result):
     causes: dict[str, Loss]
     events: tuple[Event, ...]
     recorded: Bill
@@ -80,12 +82,15 @@ class Explanation(Shown):
         ]
         return Grid(["costliest misses", "thread", "cause", "gap", "lost tokens", "extra"], rows, labels=3)
 
+    def records(self) -> Iterator[dict[str, object]]:
+        return ({"cause": name, **asdict(loss)} for name, loss in self.causes.items())
+
     def blocks(self) -> list[Block]:
         events = [self.event_grid()] if self.events else []
         return [self.verdict(), self.cause_grid(), *events, *self.recorded.evidence()]
 
 
-def explain(source: Any, top: int | str = 10, **options: Unpack[Options]) -> Explanation:
+def explain(source: Source, top: int | str = 10, **options: Unpack[Options]) -> Explanation:
     """Calls, lost tokens and extra money for each cause, and the `top` costliest misses. New content is not waste."""
     reading, pricing = split_options(options)
     tariff = open_tariff(**pricing)
@@ -104,7 +109,8 @@ def explanation_of(usage: Usage, tariff: Tariff, top: int = 10) -> Explanation:
         for code, name in enumerate(CAUSES)
     }
     costly = np.flatnonzero(misses.cost > 0)
-    events = tuple(_event(table, misses, row) for row in costly[np.argsort(-misses.cost[costly], kind="stable")[:top]])
+    listed = table.take(rows := costly[np.argsort(-misses.cost[costly], kind="stable")[:top]])
+    events = tuple(_event(listed, at, misses, row) for at, row in enumerate(rows))
     ledger = Ledger(tariff, notes=[note for own in traffic for note in traffic_notes(table, own)]).add(table)
     ledger.notes.append(
         "A cold start or a prefix below the minimum loses nothing that was cached, so it costs nothing extra."
@@ -113,14 +119,14 @@ def explanation_of(usage: Usage, tariff: Tariff, top: int = 10) -> Explanation:
     return Explanation(causes, events, settle(ledger))
 
 
-def _event(table: Table, misses: Misses, row: int) -> Event:
+def _event(listed: Table, at: int, misses: Misses, row: int) -> Event:
     return Event(
-        time=format_moment(table.number("time")[row]),
-        thread=table.label("thread").at(row),
-        model=table.label("model").at(row),
+        time=format_moment(listed.number("time")[at]),
+        thread=listed.label("thread").at(at),
+        model=listed.label("model").at(at),
         cause=CAUSES[misses.cause[row]],
         gap_seconds=float(misses.gap[row]) if np.isfinite(misses.gap[row]) else None,
         tokens=int(misses.tokens[row]),
         cost=float(misses.cost[row]),
-        provider_reason=table.label("miss_reason").at(row),
+        provider_reason=listed.label("miss_reason").at(at),
     )

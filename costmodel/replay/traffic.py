@@ -27,7 +27,7 @@ def check_replayable(table: Table) -> None:
     if summed := int((table.summed() | (table.number("span") > 0)).sum()):
         raise InputError(
             f"The usage has {plural(summed, 'row')} of sums or whole days, which hide the gaps between calls, so "
-            "lifetimes and misses cannot be replayed. They can be repriced: use replay with --on or --model alone."
+            "lifetimes and misses cannot be replayed. They can only be repriced, at another date or as another model."
         )
     if untimed := int(np.isnan(table.number("time")).sum()):
         raise InputError(f"No time is recorded for {plural(untimed, 'row')}, so the gaps between calls are unknown.")

@@ -10,7 +10,7 @@ from typing import Any
 
 from costmodel.billing.periods import next_month, time_zone
 from costmodel.catalog.buckets import OUTPUT, READ, SEARCHES, STORAGE, TOOL_CALLS, UNCACHED, is_write
-from costmodel.display import spreadsheet_text
+from costmodel.display import SAMPLE, spreadsheet_text
 from costmodel.reports.statement import Item, Statement
 
 VERSION = "1.2"
@@ -33,10 +33,11 @@ def write(statement: Statement, path: Path) -> None:
         "x_TimeZone": stamp["Time zone"] if stamp["Time zone"][0].isalpha() else f"UTC{stamp['Time zone']}",
         "x_Complete": str(statement.bill.complete).lower(),
     }
+    sample = {"x_Note": SAMPLE} if SAMPLE in statement.bill.assumptions else {}
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file)
         for number, item in enumerate(statement.items()):
-            row = _periods(item.day, zone) | _charge(item, statement) | constant
+            row = sample | _periods(item.day, zone) | _charge(item, statement) | constant
             writer.writerows([row.keys()] if number == 0 else [])
             writer.writerow(
                 format(v.normalize(), "f") if isinstance(v, Decimal) else spreadsheet_text(v) for v in row.values()

@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from costmodel.billing.bill import settle
 from costmodel.charts import finance, usage
-from costmodel.charts.plot import Plot, plotly_script
-from costmodel.display import Block, Grid, Notes, to_html
+from costmodel.charts.plot import Plot
+from costmodel.charts.script import plotly_script
+from costmodel.display import SAMPLE, Block, Grid, Notes, to_html
 from costmodel.errors import InputError
 from costmodel.finance.allocation import RULE, showback_of
 from costmodel.finance.bridge import variance_of
@@ -36,7 +37,12 @@ def write(statement: Statement, path: Path) -> None:
     verdicts = [statement.bill.verdict(), *(parts[0]["lead"] for title, parts in sections if title in _HEADLINES)]
     script = Markup(plotly_script().decode())
     page = template.render(
-        stamp=statement.stamp, verdicts=verdicts, sections=sections, left_out=left_out, script=script
+        stamp=statement.stamp,
+        verdicts=verdicts,
+        sample=SAMPLE * (SAMPLE in statement.bill.assumptions),
+        sections=sections,
+        left_out=left_out,
+        script=script,
     )
     path.write_text(page, encoding="utf-8")
 
@@ -55,7 +61,7 @@ def _spend(statement: Statement) -> Parts:
 
 def _showback(statement: Statement) -> Parts:
     if not statement.by:
-        raise InputError("no tag was chosen. Choose one with --by.")
+        raise InputError("no tag was chosen to show back by.")
     return [showback_of(statement.ledger.regrouped(statement.by)).grid(4 * _MOST_ROWS), RULE]
 
 
@@ -70,7 +76,7 @@ def _savings(statement: Statement) -> Parts:
 
 def _calls(statement: Statement) -> Usage:
     if statement.calls is None:
-        raise InputError(f"the usage has over {MAX_REPLAYED:,} rows. Run `advise` and `explain` on part of it.")
+        raise InputError(f"the usage has over {MAX_REPLAYED:,} rows, which is too many to replay here.")
     if statement.calls.table.summed().any():
         raise InputError("it needs a log of single calls, and this usage is summed.")
     return statement.calls
@@ -85,8 +91,8 @@ def _advice(statement: Statement) -> Parts:
     advice = advice_on(_calls(statement), statement.ledger.tariff)
     segments = advice.segment_grid()
     notes = [note for note in advice.recorded.assumptions if note not in statement.bill.assumptions]
-    shown = Grid(segments.header, segments.rows[:_MOST_ROWS], segments.labels)
-    return [advice.verdict(), advice.option_grid(), shown, Notes("How this was estimated", notes[:_MOST_ROWS])]
+    shown = segments.first(_MOST_ROWS, "They cost the least.")
+    return [advice.verdict(), advice.option_grid(), *shown, Notes("How this was estimated", notes)]
 
 
 def _variance(statement: Statement) -> Parts:
@@ -103,7 +109,11 @@ def _reconciliation(statement: Statement) -> Parts:
     if statement.reconciliation is None:
         raise InputError("no invoice was given.")
     found = statement.reconciliation
-    return [found.verdict(), Notes("Findings", found.findings), found.grid(only_differences=True, most=4 * _MOST_ROWS)]
+    return [
+        found.verdict(),
+        Notes("Findings", found.findings),
+        *found.grid(only_differences=True).first(4 * _MOST_ROWS, "The workbook has them all."),
+    ]
 
 
 def _assumptions(statement: Statement) -> Parts:
@@ -127,7 +137,7 @@ def _assumptions(statement: Statement) -> Parts:
 
 
 def _sources(statement: Statement) -> Parts:
-    rows = [[e.model, e.start, e.confidence, e.checked, e.source] for e in statement.bill.entries[: 4 * _MOST_ROWS]]
+    rows = [[e.model, e.start, e.confidence, e.checked, e.source] for e in statement.bill.entries]
     return [Grid(["model", "price from", "confidence", "checked", "source"], rows, labels=5)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Unpack
+from typing import Unpack
 
 from costmodel.billing.bill import Bill, exact_costs, settle
 from costmodel.billing.ledger import Ledger
@@ -15,6 +15,7 @@ from costmodel.catalog.tariff import open_tariff
 from costmodel.errors import InputError
 from costmodel.finance.reconciliation import Reconciliation
 from costmodel.usage.bills import Keys, check_keys, keys_of
+from costmodel.usage.inputs import Source
 from costmodel.usage.privacy import for_report, without_quotes
 from costmodel.usage.request import Findings, Options, split_options
 from costmodel.usage.sources import Usage, tables_in
@@ -70,7 +71,7 @@ class Statement:
 
 
 def statement_of(
-    source: Any,
+    source: Source,
     by: Keys = (),
     period: str | None = None,
     tz: str = "UTC",

@@ -13,6 +13,7 @@ from xlsxwriter.utility import xl_col_to_name
 from costmodel.billing.bill import NO_LABEL
 from costmodel.catalog.buckets import STORAGE, UNCACHED, in_order, is_input
 from costmodel.catalog.cards import Card
+from costmodel.display import SAMPLE
 from costmodel.errors import InputError
 from costmodel.finance.allocation import RULE
 from costmodel.finance.reconciliation import Reconciliation
@@ -138,7 +139,8 @@ class _Writer:
         sheet.set_column(0, 0, 34)
         sheet.set_column(1, 4, 19)
         sheet.hide_gridlines(2)
-        _texts(sheet, 0, ["LLM spend and cache savings"], self._title)
+        sample = f"{SAMPLE} " * (SAMPLE in statement.bill.assumptions)
+        _texts(sheet, 0, [f"{sample}LLM spend and cache savings"], self._title)
         status = {"Status": "complete" if statement.bill.complete else "INCOMPLETE: see Notes"}
         for row, fact in enumerate((statement.stamp | status).items(), 1):
             _texts(sheet, row, fact)

@@ -1,25 +1,31 @@
 """Decisions that need no log, each priced as two or more scenarios."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Unpack
 
 import numpy as np
 
-from costmodel.display import Block, Grid, Notes, Shown
-from costmodel.errors import InputError
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.lifetimes.offers import NONE
-from costmodel.scenario.inputs import MAX_READS, MAX_TOKENS, Scenario, describe
-from costmodel.scenario.pricing import Costs, costs_of
+from costmodel.scenario.inputs import MAX_READS, MAX_TOKENS, Count, Scenario, WithTail, describe
+from costmodel.scenario.pricing import Costs, costs_of, scenario_notes
 from costmodel.scenario.terms import Terms, terms_for
 from costmodel.scenario.thresholds import first_where
-from costmodel.units import format_amount, parse_count, parse_number, plural
+from costmodel.units import format_amount, format_money, parse_count, parse_number, plural
 
-Count = int | str
+_ACTIONS = {
+    "leave it": "do not pad",
+    "no cache": "do not cache",
+    "live, no cache": "run them live, with no cache",
+    "live, cached": "run them live, with the cache",
+}
+ASSUMED_MINIMUM = 1024
+"""Stands in for a minimum prefix that the catalog lacks. It is the commonest one there."""
 
 
 @dataclass(frozen=True, repr=False)
-class Decision(Shown):
+class Decision(Result):
     """`costs` are by option. `thresholds` say where the answer turns; None means never."""
 
     verdict: str
@@ -27,6 +33,15 @@ class Decision(Shown):
     thresholds: dict[str, int | None]
     currency: str
     assumptions: tuple[str, ...]
+    choice: str
+    """The key of `costs` that the verdict takes."""
+    caveats: str
+
+    def to_dict(self) -> dict[str, object]:
+        return asdict(self)
+
+    def records(self) -> Iterator[dict[str, object]]:
+        return ({"option": name, "cost": cost} for name, cost in self.costs.items())
 
     def blocks(self) -> list[Block]:
         costs = Grid(
@@ -35,6 +50,7 @@ class Decision(Shown):
         turns = [[name.replace("_", " "), "never" if n is None else f"{n:,}"] for name, n in self.thresholds.items()]
         return [
             self.verdict,
+            self.caveats,
             costs,
             *([Grid(["turning point", ""], turns)] if turns else []),
             Notes("Assumptions", self.assumptions),
@@ -42,7 +58,13 @@ class Decision(Shown):
 
 
 def compact_or_continue(
-    model: str, context: Count, compacted: Count, turns: Count = 20, kept: Count = 0, summary: Count = 0, **inputs: Any
+    model: str,
+    context: Count,
+    compacted: Count,
+    turns: Count = 20,
+    kept: Count = 0,
+    summary: Count = 0,
+    **inputs: Unpack[WithTail],
 ) -> Decision:
     """Cut `context` tokens down to `compacted`, or carry on, for `turns` more requests.
 
@@ -62,11 +84,13 @@ def compact_or_continue(
         call = _turns_cost(summarise, terms if warm else replace(terms, offer=None), 1, long.prefix * warm)
         return call * (summarise.output > 0) + _turns_cost(short, terms, n, head * warm)
 
-    return _payback("compact", carry_on, compact, count, terms, ["What a summary loses in quality is not priced."])
+    return _payback(
+        "compact", carry_on, compact, count, terms, ["What a summary loses in quality is not priced.", _expiry(long)]
+    )
 
 
 def switch_model(
-    model: str, to: str, context: Count, turns: Count = 20, token_ratio: float | str = 1, **inputs: Any
+    model: str, to: str, context: Count, turns: Count = 20, token_ratio: float | str = 1, **inputs: Unpack[WithTail]
 ) -> Decision:
     """Stay on `model` with `context` tokens cached, or move them to the model `to`, for `turns` more requests."""
     here, terms = _scenario(model, context, inputs)
@@ -75,7 +99,11 @@ def switch_model(
     sold = terms_for(replace(here, model=to, ttl=NONE), terms.tariff).sold
     there = replace(here, model=to, ttl=here.ttl if here.ttl in [offer.name for offer in sold] else None, **scaled)
     their_terms = terms_for(there, terms.tariff)
-    notes = [f"{to} is taken to need {ratio:g} times as many tokens. Quality is not compared.", *their_terms.notes()]
+    notes = [
+        f"{to} is taken to need {ratio:g} times as many tokens. Quality is not compared.",
+        _expiry(here),
+        *their_terms.notes(),
+    ]
     return _payback(
         "switch",
         lambda n, warm: _turns_cost(here, terms, n, here.prefix * warm),
@@ -86,13 +114,25 @@ def switch_model(
     )
 
 
-def pad_prefix(model: str, prefix: Count, requests: Count = 10, **inputs: Any) -> Decision:
+def pad_prefix(model: str, prefix: Count, requests: Count = 10, **inputs: Unpack[WithTail]) -> Decision:
     """Pad a prefix up to the model's minimum so that it is cached, or leave it short."""
     short, terms = _scenario(model, prefix, inputs)
-    if terms.min_prefix is None:
-        raise InputError(f"The minimum prefix of {model} is unknown. Assume one with min_prefix.")
-    short = replace(short, reads=_turns(requests, "requests") - 1)
-    padded = replace(short, prefix=max(short.prefix, terms.min_prefix))
+    caveat = ""
+    if (minimum := terms.min_prefix) is None:
+        minimum, caveat = (
+            ASSUMED_MINIMUM,
+            f"This model's minimum is unknown, so {ASSUMED_MINIMUM:,} tokens is assumed (see min_prefix). ",
+        )
+    terms, short = replace(terms, min_prefix=minimum), replace(short, reads=_turns(requests, "requests") - 1)
+    notes = ["The padding is assumed not to change the answers.", _expiry(short)]
+    if short.prefix >= minimum:
+        cost = _cost(short, terms)
+        verdict = f"Already above the minimum, so do not pad: it costs {format_money(cost, terms.tariff.currency)}."
+        caveat += f"The minimum prefix is {minimum:,} tokens."
+        return Decision(
+            verdict, {"leave it": cost}, {}, terms.tariff.currency, _notes(terms, notes), "leave it", caveat
+        )
+    padded = replace(short, prefix=minimum)
 
     def gains(**changes: Any) -> Any:
         kept = {name: value for name, value in changes.items() if name != "prefix"}
@@ -100,16 +140,18 @@ def pad_prefix(model: str, prefix: Count, requests: Count = 10, **inputs: Any) -
             costs_of(replace(padded, **kept), terms).cost, costs_of(replace(short, **changes), terms).cost
         ).pays
 
-    lengths = np.arange(float(terms.min_prefix))
+    lengths = np.arange(float(minimum))
     gaining = lengths[gains(prefix=lengths)]
     reads = first_where(lambda n: gains(reads=n), MAX_READS)
     thresholds = {"shortest_prefix_that_gains": int(gaining[0]) if gaining.size else None}
     thresholds["requests_needed"] = None if reads is None else reads + 1
     costs = {"leave it": _cost(short, terms), f"pad to {padded.prefix:,}": _cost(padded, terms)}
-    return _cheapest(costs, terms, thresholds, ["The padding is assumed not to change the answers."])
+    return _cheapest(costs, terms, thresholds, notes, caveat + _expiry(short))
 
 
-def warm_up(model: str, prefix: Count, jobs: Count, workers: Count | None = None, **inputs: Any) -> Decision:
+def warm_up(
+    model: str, prefix: Count, jobs: Count, workers: Count | None = None, **inputs: Unpack[WithTail]
+) -> Decision:
     """Start `jobs` requests cold, `workers` at once, or write their shared prefix first."""
     one, terms = _scenario(model, prefix, inputs)
     cold = replace(one, reads=_turns(jobs, "jobs") - 1, parallel=_turns(workers or jobs, "workers"))
@@ -121,11 +163,13 @@ def warm_up(model: str, prefix: Count, jobs: Count, workers: Count | None = None
         "run one job first": _cost(first_alone, terms),
         "send a warm-up request": primer + float(_turns_cost(first_alone, terms, cold.reads + 1, one.prefix)),
     }
-    return _cheapest(costs, terms, {}, ["Every request that starts before the first write is readable pays to write."])
+    return _cheapest(
+        costs, terms, {}, ["Every request that starts before the first write is readable pays to write.", _expiry(one)]
+    )
 
 
 def batch_or_cache(
-    model: str, prefix: Count, jobs: Count, batch_hit_rate: float | str = 0.5, **inputs: Any
+    model: str, prefix: Count, jobs: Count, batch_hit_rate: float | str = 0.5, **inputs: Unpack[WithTail]
 ) -> Decision:
     """Run `jobs` requests live or as a batch, each with and without the cache."""
     live, terms = _scenario(model, prefix, inputs)
@@ -140,12 +184,18 @@ def batch_or_cache(
         "batch, cached, all cold": _cost(replace(batch, hit_rate=0.0), batch_terms),
         f"batch, cached, {share:.0%} hits": _cost(batch, batch_terms),
     }
-    return _cheapest(costs, terms, {}, ["Hits in a batch are best effort, so their share is your assumption."])
+    return _cheapest(
+        costs, terms, {}, ["Hits in a batch are best effort, so their share is your assumption.", _expiry(live)]
+    )
 
 
-def _scenario(model: str, prefix: Count, inputs: dict[str, Any]) -> tuple[Scenario, Terms]:
+def _scenario(model: str, prefix: Count, inputs: WithTail) -> tuple[Scenario, Terms]:
     scenario, tariff = describe(inputs | {"model": model, "prefix": prefix})
     return scenario, terms_for(scenario, tariff)
+
+
+def _expiry(scenario: Scenario) -> str:
+    return scenario_notes(scenario, None)[0]
 
 
 def _turns(value: Count, name: str = "turns") -> int:
@@ -182,17 +232,25 @@ def _payback(
 
     back = {state: repaid(warm) for state, warm in states.items()}
     said = {state: "never" if n is None else f"in {plural(n, 'turn')}" for state, n in back.items()}
-    choice = action if costs[f"{action}, warm"] < costs["carry on, warm"] else "carry on"
-    verdict = f"{action.title()}ing pays back {said['warm']} with a warm cache, and {said['cold']} with a cold one. "
-    verdict += f"With {plural(turns, 'turn')} left and a warm cache, {choice}."
+    ranked = sorted(("carry on", action), key=lambda name: costs[f"{name}, warm"])
+    saving = format_money(costs[f"{ranked[1]}, warm"] - costs[f"{ranked[0]}, warm"], terms.tariff.currency)
+    verdict = f"{ranked[0].capitalize()}: it saves {saving} over the {plural(turns, 'turn')} left."
+    caveats = f"That is with a warm cache, where {action}ing pays back {said['warm']}. "
+    caveats += f"With a cold one it pays back {said['cold']}."
     thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
-    return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))
+    return Decision(
+        verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes), f"{ranked[0]}, warm", caveats
+    )
 
 
-def _cheapest(costs: dict[str, float], terms: Terms, thresholds: dict[str, int | None], notes: list[str]) -> Decision:
-    best = min(costs, key=lambda name: costs[name])
-    verdict = f"Cheapest: {best}, at {terms.tariff.currency} {format_amount(costs[best])}."
-    return Decision(verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes))
+def _cheapest(
+    costs: dict[str, float], terms: Terms, thresholds: dict[str, int | None], notes: list[str], caveats: str = ""
+) -> Decision:
+    (best, cost), (rival, more) = sorted(costs.items(), key=lambda item: float(f"{item[1]:.10g}"))[:2]
+    currency, action = terms.tariff.currency, _ACTIONS.get(best) or best.replace("batch,", "send a batch,")
+    caveats = f"Next cheapest: {rival}, at {format_money(more, currency)}. {caveats}".strip()
+    verdict = f"{action.capitalize()}: it costs {format_money(cost, currency)}."
+    return Decision(verdict, costs, thresholds, currency, _notes(terms, notes), best, caveats)
 
 
 def _notes(terms: Terms, notes: list[str]) -> tuple[str, ...]:

@@ -1,11 +1,12 @@
 """A described workload, and how typed values become one."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
 from costmodel.errors import InputError, did_you_mean
@@ -13,6 +14,37 @@ from costmodel.lifetimes.arrivals import KINDS, Arrivals
 from costmodel.units import parse_count, parse_duration, parse_number
 
 MAX_TOKENS, MAX_READS, MAX_PINGS = 10**8, 10**9, 10**4
+
+Count = int | str
+Duration = float | str
+
+
+class Workload(Pricing, total=False):
+    """The keyword arguments that describe requests, beyond their size and number. None means the default."""
+
+    ttl: Duration | None
+    gap: Duration | None
+    arrivals: str | None
+    spread: float | str | None
+    gaps: ArrayLike | None
+    hit_rate: float | str | None
+    output: Count | None
+    growth: Count | None
+    parallel: Count | None
+    keep_alive: Count | None
+    ping_every: Duration | None
+    ping_tail: Count | None
+    ping_output: Count | None
+    after_tail: bool
+    simple: bool
+    auto_ttl: Duration | None
+    min_prefix: Count | None
+    modifiers: str | Sequence[str] | None
+    hypothetical: bool
+
+
+class WithTail(Workload, total=False):
+    tail: Count | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +74,8 @@ class Scenario:
     min_prefix: int | None = None
     modifiers: tuple[str, ...] = ()
     hypothetical: bool = False
+    seeks_pings: bool = True
+    """Whether a comparison may choose a ping limit. It may not if one was given, even zero."""
 
     @functools.cached_property
     def traffic(self) -> Arrivals:
@@ -87,7 +121,7 @@ NUMERIC: dict[str, Callable[[Any, str], float]] = {
     "ping_every": parse_duration,
 }
 """The inputs that a sweep takes as arrays."""
-_PARSERS: dict[str, Callable[[Any, str], Any]] = NUMERIC | {
+PARSERS: dict[str, Callable[[Any, str], Any]] = NUMERIC | {
     "arrivals": _arrivals,
     "spread": functools.partial(parse_number, low=0.01, high=5),
     "gaps": _gaps,
@@ -95,7 +129,7 @@ _PARSERS: dict[str, Callable[[Any, str], Any]] = NUMERIC | {
     "min_prefix": _TOKENS,
     "modifiers": _modifiers,
 }
-_NAMES = [field.name for field in fields(Scenario)]
+_NAMES = [field.name for field in fields(Scenario) if field.name != "seeks_pings"]
 
 
 def describe(inputs: Mapping[str, Any]) -> tuple[Scenario, Tariff]:
@@ -106,7 +140,7 @@ def describe(inputs: Mapping[str, Any]) -> tuple[Scenario, Tariff]:
         raise InputError(f"A scenario has no input named {name!r}.{did_you_mean(name, _NAMES)}")
     for name in {"model", "prefix"} - given.keys():
         raise InputError(f"A scenario needs a {name}.")
-    parsed = {name: _PARSERS[name](value, name) if name in _PARSERS else value for name, value in given.items()}
+    parsed = {name: PARSERS[name](value, name) if name in PARSERS else value for name, value in given.items()}
     if "gaps" in parsed:
         parsed.setdefault("gap", float(parsed["gaps"].mean()))
-    return Scenario(**parsed), tariff
+    return Scenario(**parsed, seeks_pings="keep_alive" not in parsed), tariff

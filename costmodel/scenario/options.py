@@ -1,29 +1,33 @@
 """Every way to cache one workload on a model, and the best way on each of several models."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from costmodel.billing.bill import Bill
 from costmodel.billing.ledger import merged_notes
+from costmodel.catalog.buckets import OUTPUT, READ, UNCACHED
 from costmodel.catalog.tariff import Tariff
-from costmodel.display import Block, Grid, Notes, Shown
+from costmodel.display import Block, Grid, Notes, Result
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE
-from costmodel.scenario.inputs import Scenario, describe
-from costmodel.scenario.outcome import scenario_notes
-from costmodel.scenario.pricing import bill_of, costs_of
+from costmodel.scenario.inputs import Count, Scenario, Workload, describe
+from costmodel.scenario.pricing import bill_of, costs_of, scenario_notes
 from costmodel.scenario.terms import Terms, terms_for
 from costmodel.scenario.thresholds import fewest_reads
-from costmodel.units import format_amount
-
-if TYPE_CHECKING:
-    import pandas as pd
+from costmodel.units import DAY, HOUR, MINUTE, format_amount, format_duration
 
 NO_CACHE, AFTER_TAIL, KEEP_ALIVE = "no cache", "breakpoint after tail", "keep-alive"
 _PING_LIMITS = np.array([*range(1, 17), 20, 24, 32, 48, 64])
+_LENGTHS = np.r_[
+    np.array([1, 2, 3, 5, 10, 15, 20, 30, 45]) * MINUTE,
+    np.array([1, 1.5, 2, 3, 4, 5, 6, 8, 10, 12, 15, 18]) * HOUR,
+    np.array([1, 1.5, 2, 3, 5, 7]) * DAY,
+]
+"""The lifetimes that are tried where any length is sold."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,17 @@ class Option:
         return f"{self.name} (up to {pings} ping{'s' * (pings != 1)})" if pings else self.name
 
     @property
+    def title(self) -> str:
+        """The label, with the lifetime of a managed cache shown as the assumption that it is."""
+        offer = self.terms.offer
+        is_managed = offer and offer.sold_as == AUTO
+        return (
+            self.label.replace(AUTO, f"automatic (assumed {format_duration(offer.seconds)})")
+            if offer and is_managed
+            else self.label
+        )
+
+    @property
     def hypothetical(self) -> bool:
         return bool(self.terms.offer and self.terms.offer.hypothetical)
 
@@ -59,7 +74,7 @@ class Option:
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison(Shown):
+class Comparison(Result):
     """Options, cheapest first. `left_out` says what could not be priced."""
 
     options: tuple[Option, ...]
@@ -78,6 +93,11 @@ class Comparison(Shown):
         """The cheapest option that is really sold."""
         return next(option for option in self.options if not option.hypothetical)
 
+    @property
+    def best_caching(self) -> Option:
+        """The same among those that cache, if any does."""
+        return next((o for o in self.options if o.name != NO_CACHE and not o.hypothetical), self.best)
+
     def winners_at(self, gaps: Any) -> list[Option]:
         """The cheapest sold option at each mean gap. Of equals, the simplest wins."""
         sold = sorted((o for o in self.options if not o.hypothetical), key=lambda o: (o.name != NO_CACHE, len(o.name)))
@@ -91,11 +111,6 @@ class Comparison(Shown):
             for o in self.options
         ]
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self._rows()).astype({"break_even_reads": "Int64"})
-
     def to_dict(self) -> dict[str, Any]:
         stamp = {
             "currency": self.tariff.currency,
@@ -103,6 +118,9 @@ class Comparison(Shown):
             "prices_version": self.tariff.catalog.version,
         }
         return stamp | {"options": self._rows(), "unpriced": self.left_out, "assumptions": self.assumptions}
+
+    def records(self) -> Iterator[dict[str, object]]:
+        return iter(self._rows())
 
     def blocks(self) -> list[Block]:
         rows = [
@@ -112,39 +130,61 @@ class Comparison(Shown):
         ]
         header = ["model", "option", f"cost ({self.tariff.currency})", "savings", "pays from read"]
         notes = [Notes("Not priced", self.left_out), Notes("Assumptions", self.assumptions)]
-        return [f"Prices of {self.tariff.on}.", Grid(header, rows, labels=2), *notes]
+        several = len({option.terms.listing.id for option in self.options}) > 1
+        return [f"Prices of {self.tariff.on}.", Grid(header, rows, labels=2), *[self.price_grid()] * several, *notes]
+
+    def price_grid(self) -> Grid:
+        """Each model's rates per million tokens, and what they come to."""
+        unit = self.tariff.currency
+        header = [f"model ({unit} a million tokens)", "input", "cache read", "output", "write multiple", "hit/miss"]
+        return Grid([*header, f"total ({unit})"], list(map(_price_cells, self.options)))
+
+
+def _price_cells(option: Option) -> list[str]:
+    prompt, terms = option.scenario.prefix + option.scenario.tail, option.terms
+    rates = next(band for band in terms.bands if prompt <= band.up_to).card.rates
+    offer = terms.offer or next(iter(terms.sold), None)
+    plain, read, write = rates.get(UNCACHED), rates.get(READ), rates.get(offer.write_bucket) if offer else None
+    multiple = f"{float(write / plain):.3g}x" if write and plain else ""
+    multiple += " + storage" if offer and offer.rule.storage else ""
+    ratio = f"1/{float(plain / read):.{3 if plain / read < 10 or plain / read > 99 else 2}g}" if plain and read else ""
+    amounts = ("unknown" if rate is None else format_amount(rate) for rate in (plain, read, rates.get(OUTPUT)))
+    return [terms.listing.id, *amounts, multiple, ratio, format_amount(option.cost)]
 
 
 def compare_options(
-    model: str, prefix: int | str, tail: int | str = 0, reads: int | str = 1, **inputs: Any
+    model: str, prefix: Count, tail: Count = 0, reads: Count = 1, **inputs: Unpack[Workload]
 ) -> Comparison:
     """No cache, each lifetime on sale, keep-alive, and the provider's default breakpoint. Inputs as in `breakeven`.
 
     Keep-alive uses the given ping limit, or else the cheapest one up to 64.
     """
-    return options_of(*describe(inputs | {"model": model, "prefix": prefix, "tail": tail, "reads": reads}))
+    return options_of(*describe({**inputs, "model": model, "prefix": prefix, "tail": tail, "reads": reads}))
 
 
 def compare_models(
-    models: Iterable[str], prefix: int | str, tail: int | str = 0, reads: int | str = 1, **inputs: Any
+    models: Iterable[str], prefix: Count, tail: Count = 0, reads: Count = 1, **inputs: Unpack[Workload]
 ) -> Comparison:
     """Each model under its own cheapest option, for the same token counts."""
     names = [models] if isinstance(models, str) else list(models)
     given = {"model": next(iter(names), None), "prefix": prefix, "tail": tail, "reads": reads}
-    return models_of(names, *describe(inputs | given))
+    return models_of(names, *describe({**inputs, **given}))
 
 
 def options_of(scenario: Scenario, tariff: Tariff) -> Comparison:
     plain = replace(scenario, ttl=NONE, keep_alive=0, after_tail=False)
-    base = terms_for(plain, tariff)
-    own = replace(plain, ttl=scenario.ttl)
-    # A TTL that cannot be read or is not sold is the caller's mistake, not an option to leave out.
-    asked = _name(own, terms_for(own, tariff)) if base.sold and scenario.ttl != NONE else NO_CACHE
-    options, left_out = [_option(NO_CACHE, plain, base)], []
+    base, asked = terms_for(plain, tariff), NO_CACHE
+    if base.sold and scenario.ttl != NONE:
+        # A TTL that cannot be read or is not sold is the caller's mistake, not an option to leave out.
+        terms = terms_for(own := replace(plain, ttl=scenario.ttl), tariff)
+        asked = _name(own, terms)
+        if terms.offer and terms.offer.sold_as == AUTO:  # nobody chooses this lifetime, so the TTL is an assumption
+            scenario = replace(scenario, ttl=None, auto_ttl=terms.offer.seconds)
+    options, left_out = [option_of(plain, base)], []
     for candidate in _candidates(scenario, base):
         try:
             terms = terms_for(candidate, tariff)
-            option = _option(_name(candidate, terms), _with_ping_limit(candidate, scenario, terms), terms)
+            option = option_of(_with_ping_limit(candidate, scenario, terms), terms)
             options.append(replace(option, free_pings=candidate.keep_alive > 0 and not scenario.keep_alive))
         except InputError as error:
             left_out.append(str(error))
@@ -154,14 +194,23 @@ def options_of(scenario: Scenario, tariff: Tariff) -> Comparison:
     return Comparison(_ranked(unique), tuple(dict.fromkeys(left_out)), tuple(dict.fromkeys(notes)), tariff, asked)
 
 
-def models_of(models: Iterable[str], scenario: Scenario, tariff: Tariff) -> Comparison:
-    best, left_out = [], []
+def against_no_cache(option: Option) -> Comparison:
+    plain = replace(option.scenario, ttl=NONE, keep_alive=0, after_tail=False)
+    options = {each.name: each for each in (option, option_of(plain, replace(option.terms, offer=None)))}
+    return Comparison(_ranked(options.values()), (), (), option.terms.tariff)
+
+
+def models_of(models: Iterable[str], scenario: Scenario, tariff: Tariff, known: Option | None = None) -> Comparison:
+    """Names that bill as one model share a row. `known` is one model's best option, if that is already settled."""
+    found, left_out = {known.terms.listing.id: known} if known else {}, []
     for model in models:
-        tariff.catalog.require(model, tariff.moment)
         try:
-            best.append(options_of(replace(scenario, model=model, ttl=None), tariff).best)
+            if (name := tariff.catalog.require(model, tariff.moment).listing.id) not in found:
+                found[name] = options_of(replace(scenario, model=model, ttl=None), tariff).best
         except InputError as error:
+            tariff.catalog.require(model, tariff.moment)  # a name that is not known is the caller's mistake
             left_out.append(str(error))
+    best = list(found.values())
     notes = ["Token counts are held equal, though tokenizers differ, and quality is not compared."]
     notes += [f"{o.terms.listing.id}: {note}" for o in best for note in o.terms.notes()]
     notes += [note for option in best for note in option.terms.bands[0].card.assumptions]
@@ -179,12 +228,31 @@ def _candidates(scenario: Scenario, base: Terms) -> list[Scenario]:
     if scenario.ttl not in (None, NONE) and base.sold:
         found.append(plain)
     if not scenario.simple:
+        found += [
+            _cheapest_length(replace(plain, ttl=o.name), base) for o in base.sold if o.rule.any_length and scenario.gap
+        ]
         # Pings are not proposed for a lifetime that is only assumed.
-        pinged = [o for o in base.sold if o.rule.renews and (scenario.keep_alive or (scenario.gap and o.name != AUTO))]
+        pinged = [
+            o
+            for o in base.sold
+            if o.rule.renews and (scenario.keep_alive or (scenario.seeks_pings and scenario.gap and o.name != AUTO))
+        ]
         found += [replace(plain, ttl=offer.name, keep_alive=1) for offer in pinged]
         if base.sold and scenario.tail and (base.cache.breakpoint_after_tail or scenario.after_tail):
             found.append(replace(plain, ttl=None, after_tail=True))
     return found
+
+
+def _cheapest_length(scenario: Scenario, base: Terms) -> Scenario:
+    """Try round lifetimes, and those that just cover an even run of requests in a few parts."""
+    runs = np.ceil(scenario.gap * np.ceil((scenario.reads + 1) / np.arange(1, 5) - 1) / MINUTE) * MINUTE
+    lengths = np.r_[_LENGTHS, np.clip(runs, _LENGTHS[0], _LENGTHS[-1]) if scenario.arrivals == "fixed" else []]
+    with contextlib.suppress(InputError):  # the listed length then says why it cannot be priced
+        terms = terms_for(scenario, base.tariff)
+        assert terms.offer
+        costs = costs_of(scenario, replace(terms, offer=replace(terms.offer, seconds=lengths))).cost
+        return replace(scenario, ttl=float(lengths[np.argmin(costs)]))
+    return scenario
 
 
 def _with_ping_limit(candidate: Scenario, given: Scenario, terms: Terms) -> Scenario:
@@ -195,7 +263,8 @@ def _with_ping_limit(candidate: Scenario, given: Scenario, terms: Terms) -> Scen
 
 
 def _name(scenario: Scenario, terms: Terms) -> str:
-    assert terms.offer
+    if not terms.offer:
+        return NO_CACHE
     if scenario.after_tail:
         return AFTER_TAIL
     name = terms.offer.name + (" (hypothetical)" if terms.offer.hypothetical else "")
@@ -203,6 +272,6 @@ def _name(scenario: Scenario, terms: Terms) -> str:
     return f"{name} + {KEEP_ALIVE}" if scenario.keep_alive else name
 
 
-def _option(name: str, scenario: Scenario, terms: Terms) -> Option:
+def option_of(scenario: Scenario, terms: Terms) -> Option:
     costs = costs_of(scenario, terms)
-    return Option(name, scenario, terms, float(costs.cost), float(costs.without_cache))
+    return Option(_name(scenario, terms), scenario, terms, float(costs.cost), float(costs.without_cache))

@@ -1,15 +1,18 @@
 """One scenario, priced."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Unpack
 
 from costmodel.billing.bill import Bill
 from costmodel.display import Block, Grid
-from costmodel.scenario.inputs import Scenario, describe
-from costmodel.scenario.pricing import bill_of
+from costmodel.scenario.inputs import Count, Workload, describe
+from costmodel.scenario.options import Option, option_of
+from costmodel.scenario.pricing import bill_of, scenario_notes
 from costmodel.scenario.terms import terms_for
 from costmodel.scenario.thresholds import BreakEven, break_even
-from costmodel.units import format_duration, format_rough_duration
+from costmodel.units import format_rough_duration
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -20,6 +23,17 @@ class Outcome(Bill):
     on: str
     ttl: str
     break_even: BreakEven
+    option: Option
+    """The scenario itself, for its chart."""
+
+    def records(self) -> Iterator[dict[str, object]]:
+        gap = self.break_even.gap_seconds
+        answers = {
+            "reads": self.break_even.reads,
+            "hit_rate": self.break_even.hit_rate,
+            "gap_seconds": math.inf if gap == "always" else gap,
+        }
+        return (row | {f"break_even_{name}": value for name, value in answers.items()} for row in super().records())
 
     def to_dict(self) -> dict[str, Any]:
         named = {"model": self.model, "on": self.on, "ttl": self.ttl}
@@ -44,14 +58,12 @@ def break_even_cells(answers: BreakEven) -> list[str]:
     ]
 
 
-def breakeven(model: str, prefix: int | str, tail: int | str = 0, reads: int | str = 1, **inputs: Any) -> Outcome:
+def breakeven(model: str, prefix: Count, tail: Count = 0, reads: Count = 1, **inputs: Unpack[Workload]) -> Outcome:
     """Price one write of `prefix` tokens and `reads` later requests, and find where caching starts to pay.
 
-    Further inputs: ttl, gap, arrivals, spread, gaps, hit_rate, output, growth, parallel, keep_alive,
-    ping_every, ping_tail, ping_output, after_tail, simple, auto_ttl, min_prefix, modifiers, and the
-    pricing choices on, currency, fx and prices. docs/model.md defines each.
+    Token counts are numbers or text such as "20k", and durations are seconds or text such as "5m".
     """
-    scenario, tariff = describe(inputs | {"model": model, "prefix": prefix, "tail": tail, "reads": reads})
+    scenario, tariff = describe({**inputs, "model": model, "prefix": prefix, "tail": tail, "reads": reads})
     terms = terms_for(scenario, tariff)
     notes = scenario_notes(scenario, terms.min_prefix)
     if terms.offer and terms.cache.breakpoint_after_tail and scenario.tail and not scenario.after_tail:
@@ -62,6 +74,7 @@ def breakeven(model: str, prefix: int | str, tail: int | str = 0, reads: int | s
         on=tariff.on,
         ttl=terms.offer.name if terms.offer else "none",
         break_even=break_even(scenario, terms),
+        option=option_of(scenario, terms),
     )
 
 
@@ -69,19 +82,3 @@ AFTER_TAIL_WARNING = (
     "This needs an explicit breakpoint after the prefix. The provider's default puts it after the tail, "
     "which writes every time and never reads."
 )
-
-
-def scenario_notes(s: Scenario, min_prefix: int | None) -> list[str]:
-    if s.simple:
-        return [
-            "This is the simple textbook formula. It prices a later miss as plain input, and ignores expiry, "
-            "the minimum prefix and warm-up, so it overstates savings."
-        ]
-    if s.gap is None:
-        notes = ["No gap is given, so nothing expires."]
-    else:
-        notes = [f"Gaps are {s.traffic.kind}, with a mean of {format_duration(s.gap)}. Counts are expected values."]
-    if s.prefix < (min_prefix or 0):
-        until = "until it has grown that long" if s.growth else "at all"
-        notes.append(f"The prefix is below the minimum of {min_prefix:,} tokens, so it is not cached {until}.")
-    return notes

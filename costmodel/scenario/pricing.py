@@ -15,6 +15,7 @@ from costmodel.errors import InputError
 from costmodel.scenario.counts import Amounts, expected_counts
 from costmodel.scenario.inputs import Scenario
 from costmodel.scenario.terms import Terms
+from costmodel.units import format_duration
 
 _ROUNDING = 1e-12
 
@@ -65,3 +66,19 @@ def _priced_counts(scenario: Scenario, terms: Terms, hit: Any = None) -> Iterato
                     f"{card.model} cannot be priced on {terms.tariff.on}: {why}. A --prices file can set it."
                 )
         yield card, amounts
+
+
+def scenario_notes(s: Scenario, min_prefix: int | None) -> list[str]:
+    if s.simple:
+        return [
+            "This is the simple textbook formula. It prices a later miss as plain input, and ignores expiry, "
+            "the minimum prefix and warm-up, so it overstates savings."
+        ]
+    if s.gap is None:
+        notes = ["No gap is given, so nothing expires."]
+    else:
+        notes = [f"Gaps are {s.traffic.kind}, with a mean of {format_duration(s.gap)}. Counts are expected values."]
+    if s.prefix < (min_prefix or 0):
+        until = "until it has grown that long" if s.growth else "at all"
+        notes.append(f"The prefix is below the minimum of {min_prefix:,} tokens, so it is not cached {until}.")
+    return notes

@@ -4,11 +4,12 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from costmodel.catalog.tariff import Tariff
+from costmodel.catalog.tariff import Pricing, Tariff
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE, Offer, choose
 from costmodel.scenario.inputs import NUMERIC, Scenario, describe
@@ -23,7 +24,35 @@ MAX_CELLS = 50_000_000
 _NEVER_SWEPT = ("gaps", "modifiers", "prices")
 
 
-def sweep(**inputs: Any) -> "pd.DataFrame":
+class Swept(Pricing, total=False):
+    """A scenario's inputs, each as one value or as a list or array of them."""
+
+    model: ArrayLike
+    prefix: ArrayLike
+    tail: ArrayLike
+    reads: ArrayLike
+    ttl: ArrayLike
+    gap: ArrayLike
+    arrivals: ArrayLike
+    spread: ArrayLike
+    gaps: ArrayLike
+    hit_rate: ArrayLike
+    output: ArrayLike
+    growth: ArrayLike
+    parallel: ArrayLike
+    keep_alive: ArrayLike
+    ping_every: ArrayLike
+    ping_tail: ArrayLike
+    ping_output: ArrayLike
+    after_tail: ArrayLike
+    simple: ArrayLike
+    auto_ttl: ArrayLike
+    min_prefix: ArrayLike
+    modifiers: ArrayLike
+    hypothetical: ArrayLike
+
+
+def sweep(**given: Unpack[Swept]) -> "pd.DataFrame":
     """Price every combination of the inputs that are given as lists or arrays. Inputs as in `breakeven`.
 
     The result has a column for each of those, then cost, cost_without_cache and savings. Durations come
@@ -32,6 +61,7 @@ def sweep(**inputs: Any) -> "pd.DataFrame":
     """
     import pandas as pd
 
+    inputs: dict[str, Any] = dict(given)
     swept = {name: values for name, values in inputs.items() if name not in _NEVER_SWEPT and np.ndim(values)}
     axes = {name: _axis(name, values) for name, values in swept.items()}
     grid, evidence = sweep_grid({name: value for name, value in inputs.items() if name not in axes}, axes)

@@ -33,9 +33,13 @@ class Terms:
     """None when nothing is cached."""
     min_prefix: int | None
     bands: list[Band]
+    alias: str = ""
+    """The name that was given, if it is another model's and now bills as this one."""
 
     def notes(self) -> list[str]:
         model, notes = self.listing.model, self.offer.notes() if self.offer else []
+        if self.alias:
+            notes.append(f"On {self.tariff.on}, {self.alias} is an alias that bills as {self.listing.id}.")
         if self.offer and self.min_prefix is None:
             notes.append(f"The minimum prefix of {self.listing.id} is unknown, so none is applied (see min_prefix).")
         if model.retired and model.retired <= self.tariff.moment:
@@ -57,8 +61,11 @@ def terms_for(scenario: Scenario, tariff: Tariff) -> Terms:
         return rate_card(tariff, Call(scenario.model, moment, (prompt, prompt), off_peak, scenario.modifiers, explicit))
 
     if why := card(0).unpriced_because:
-        raise InputError(f"{listing.id} has no price on {tariff.on}: {why}.")
+        is_sold_plain = not rate_card(tariff, Call(scenario.model, moment)).unpriced_because
+        raise InputError(f"{'modifiers: ' * is_sold_plain}{listing.id} has no price on {tariff.on}: {why}.")
     edges = [-1, *card(0).thresholds, math.inf]
     bands = [Band(over, up_to, card(over + 1)) for over, up_to in pairwise(edges)]
     minimum = listing.model.min_prefix if scenario.min_prefix is None else scenario.min_prefix
-    return Terms(tariff, listing, cache, sold, offer, minimum, bands)
+    named = scenario.model.strip().lower()
+    alias = named if named in catalog.listings and named != listing.id else ""
+    return Terms(tariff, listing, cache, sold, offer, minimum, bands, alias)

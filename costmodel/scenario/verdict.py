@@ -3,32 +3,49 @@
 import numpy as np
 
 from costmodel.lifetimes.offers import AUTO
-from costmodel.scenario.options import NO_CACHE, Comparison
+from costmodel.scenario.options import NO_CACHE, Comparison, Option
 from costmodel.scenario.thresholds import fewest_reads, needed_hit_rate
-from costmodel.units import DAY, format_money, format_rough_duration, plural
+from costmodel.units import DAY, format_duration, format_money, format_rough_duration, plural
 
 _GAPS = np.geomspace(1, 30 * DAY, 240)
 
 
-def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, str]:
-    """Which option to take and what it saves, then what would change that."""
+def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, ...]:
+    """One action and one figure; then what it saves, and what would change the answer."""
     best, currency = comparison.best, comparison.tariff.currency
-    requests = best.scenario.reads + 1
-    cost, plain = format_money(best.cost, currency), format_money(best.cost_without_cache, currency)
-    monthly = format_money(best.savings * monthly_requests / requests, currency)
+    requests, terms = best.scenario.reads + 1, best.terms
+    figure = f"{plural(requests, 'request')} cost{'s' * (requests == 1)} {format_money(best.cost, currency)}."
+    alias = f"{terms.alias} now bills as {terms.listing.id}." if terms.alias else ""
     if best.name == NO_CACHE:
-        headline = f"Do not cache: no option beats {cost} for {plural(requests, 'request')}."
-        return headline, _sentence("Caching would pay", _ways_to_pay(comparison))
-    action = "Caching is automatic" if best.name == AUTO else f"Use {best.label}"
-    headline = f"{action}: {plural(requests, 'request')} cost {cost} instead of {plain}. "
-    headline += f"It pays from read {fewest_reads(best.scenario, best.terms):,}, "
-    headline += f"and saves {monthly} a month at {plural(monthly_requests, 'request')}."
+        return (
+            f"Do not cache: {figure}",
+            f"No way of caching is cheaper. {alias}",
+            _sentence("Caching would pay", _ways_to_pay(comparison)),
+        )
+    monthly = format_money(best.savings * monthly_requests / requests, currency)
+    saved = f"Without caching: {format_money(best.cost_without_cache, currency)}. "
+    saved += f"It pays from read {fewest_reads(best.scenario, terms):,}, "
+    saved += f"and saves {monthly} a month at {plural(monthly_requests, 'request')}. {alias}"
+    if terms.offer and terms.offer.sold_as == AUTO:
+        saved += (
+            f" The provider sets this cache's lifetime, so {format_duration(terms.offer.seconds)} is an assumption."
+        )
     ways = _other_gaps(comparison)
     if needed := needed_hit_rate(best.scenario, best.terms):
         ways.append(f"if under {needed:.0%} of later requests hit (it then loses money)")
     if best.terms.min_prefix:
         ways.append(f"below the minimum prefix of {best.terms.min_prefix:,} tokens")
-    return headline, _sentence("The answer changes", ways)
+    return f"{_action(best)}: {figure}", saved.strip(), _sentence("The answer changes", ways)
+
+
+def _action(best: Option) -> str:
+    offer, pings = best.terms.offer, best.scenario.keep_alive
+    assert offer
+    if best.scenario.after_tail:
+        return "Leave the breakpoint after the tail"
+    kind = " explicit" if offer.rule.storage else ""
+    action = "Rely on the automatic cache" if offer.sold_as == AUTO else f"Use the {offer.name}{kind} cache"
+    return action + (f" with up to {plural(pings, 'keep-alive ping')}" if pings else "")
 
 
 def _sentence(start: str, ways: list[str]) -> str:

@@ -19,7 +19,7 @@ from costmodel.usage.logs.reader import LogReader
 from costmodel.usage.readers.base import Log
 from costmodel.usage.readers.reports import IS_INVOICE
 from costmodel.usage.request import Findings, Place, Wanted
-from costmodel.usage.strangers import holds_responses, is_cost_export, suspected_usage
+from costmodel.usage.strangers import holds_responses, is_cost_export, likely_header, suspected_usage
 from costmodel.usage.streams import Part, has_data_name, parts_of
 from costmodel.usage.tables.delimited import QuickReader, Top, read_csv
 from costmodel.usage.tables.headers import is_usage
@@ -42,6 +42,7 @@ def reporting(place: Place, findings: Findings) -> Iterator[None]:
     try:
         yield
     except NoHeaderError as error:
+        findings.headers |= dict.fromkeys(likely_header(error.rows))
         if is_cost_export(error.rows):
             findings.notes[f"{Path(name).name} is left out: {IS_INVOICE}."] = 1
         elif cause := suspected_usage(error.rows):

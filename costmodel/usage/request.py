@@ -73,6 +73,8 @@ class Findings:
     """The problems that an answer would cure."""
     columns: set[str] = field(default_factory=set)
     """The names that tables and records offer, whether or not they were read."""
+    headers: dict[str, None] = field(default_factory=dict)
+    """The columns of every table and unknown record, in order, for a user to choose among."""
     torn: set[int] = field(default_factory=set)
     """The origins whose last line is still being written."""
     more_pages: dict[int, bool] = field(default_factory=dict)
@@ -92,6 +94,7 @@ class Findings:
         self.unread += other.unread
         self.notes += other.notes
         self.columns |= other.columns
+        self.headers |= other.headers
         self.torn |= other.torn
         self.more_pages |= other.more_pages
 

@@ -3,6 +3,7 @@
 import csv
 import math
 import random
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,10 @@ from typing import TYPE_CHECKING, Any
 from costmodel.display import SAMPLE
 from costmodel.files import PathLike, replacing
 from costmodel.units import DAY
+from costmodel.usage.inputs import Usage
+from costmodel.usage.request import Findings, Place, Wanted
+from costmodel.usage.tables.sheets import sheet_of_rows
+from costmodel.usage.tables.usage import tables_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,6 +31,13 @@ def sample_usage() -> "pd.DataFrame":
     frame["time"] = pd.to_datetime(frame["time"])
     frame.attrs["notes"] = [SAMPLE]
     return frame
+
+
+def sample_calls() -> Usage:
+    """The same, without loading pandas."""
+    rows, findings = sample_rows(), Findings(notes=Counter({SAMPLE: 1}))
+    sheet = sheet_of_rows(Place("sample"), tuple(rows[0]), list(enumerate(list(row.values()) for row in rows)))
+    return Usage(next(tables_of([sheet], Wanted(detail=True), findings)), findings)
 
 
 def write_sample(path: PathLike) -> int:

@@ -34,6 +34,12 @@ def suspected_usage(rows: Sequence[Row]) -> str:
     return ""
 
 
+def likely_header(rows: Sequence[Row]) -> list[str]:
+    """The widest row of words."""
+    worded = (names for names in map(names_in, rows) if not any(name[:1].isdigit() for name in names))
+    return [name for name in max(worded, key=lambda names: sum(map(bool, names)), default=[]) if name]
+
+
 def holds_responses(rows: Sequence[Row]) -> bool:
     return any(tokens_named_in(",".join(map(str, row))) for row in rows)
 

@@ -32,6 +32,16 @@ def test_nbval_fails_when_a_price_changes(tmp_path):
     assert "Cell outputs differ" in done.stdout
 
 
+@pytest.mark.parametrize("name", ["app", "usage", "decisions", "prefix", "finance", "sweep"])
+def test_a_notebook_opens_with_its_question_and_runs(name):
+    notebook = nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4)
+    assert notebook.cells[0].source.partition("\n")[0].endswith("?")
+    outputs = [output for cell in NotebookClient(notebook).execute().cells for output in cell.get("outputs", [])]
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert {"application/vnd.jupyter.widget-view+json", "application/vnd.plotly.v1+json"} <= kinds
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
+
+
 def test_the_tutorials_hand_arithmetic_is_what_it_prints():
     notebook = NotebookClient(nbformat.read(ROOT / "notebooks/tutorial.ipynb", 4)).execute()
     outputs = str([cell.get("outputs") for cell in notebook.cells])

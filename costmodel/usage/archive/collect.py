@@ -1,13 +1,13 @@
 """Add the calls in some files to an archive."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Unpack
 
 from costmodel.billing.table import Table
-from costmodel.display import Block, Notes, Shown
+from costmodel.display import Block, Notes, Result
 from costmodel.errors import InputError, Question, did_you_mean
 from costmodel.files import PathLike
 from costmodel.units import plural
@@ -24,7 +24,7 @@ from costmodel.usage.request import Findings, Reading, check_choice
 
 
 @dataclass(frozen=True, repr=False)
-class Collected(Shown):
+class Collected(Result):
     archive: str
     added: int
     requests: int
@@ -37,6 +37,9 @@ class Collected(Shown):
 
     def to_dict(self) -> dict[str, object]:
         return asdict(self)
+
+    def records(self) -> Iterator[dict[str, object]]:
+        yield {name: getattr(self, name) for name in ("added", "requests", "files_read", "files_unchanged")}
 
     def blocks(self) -> list[Block]:
         count = plural(abs(self.added), "request")

@@ -92,6 +92,7 @@ def buckets_of(call: Call, models: Labels, cells: Cells) -> Table:
 def _name_the_unknown(call: Call, meaning: Meaning, cells: Cells) -> None:
     unknown = {name: cells.numbers_in(column) != 0 for name, column in call.usage.items() if name not in meaning.roles}
     if unknown := {name: rows for name, rows in unknown.items() if rows.any()}:
+        cells.findings.headers |= dict.fromkeys(map(normal, call.usage))
         names, whole = list(unknown)[:6], meaning.has(*INPUTS) and meaning.has(OUTPUT)
         kind = "cache_read" if whole else "output" if meaning.has(*INPUTS) else "input_with_cache"
         cause = f"the meaning of {', '.join(names)} is ambiguous" if meaning.has(*INPUTS, OUTPUT, TOTAL) else ""

@@ -9,9 +9,9 @@ import msgspec
 from costmodel.errors import InputError
 from costmodel.units import plural
 from costmodel.usage.counts.calls import Batches, Call
-from costmodel.usage.counts.names import tokens_named_in
+from costmodel.usage.counts.names import normal, tokens_named_in
 from costmodel.usage.logs.lines import TOO_DEEP, as_utf8, blocks, documents, is_document
-from costmodel.usage.logs.records import Record, Stack
+from costmodel.usage.logs.records import Record, Stack, leaves
 from costmodel.usage.logs.stacks import BAD_JSON, stacked
 from costmodel.usage.readers import READERS
 from costmodel.usage.readers.base import Log, Reader
@@ -147,6 +147,10 @@ class LogReader:
     def _route(self, record: object, number: int) -> None:
         if not isinstance(record, dict) or (reader := self._reader_of(record)) is None:
             if name := counts_named_in(record):
+                if not self._unknown:
+                    self._log.findings.headers |= dict.fromkeys(
+                        normal(path) for path, _ in leaves({"": record}, "", ())
+                    )
                 self._unknown.append((number, name))
         elif self.deferred is not None and not reader.stateless:
             self.deferred.append((number, record))

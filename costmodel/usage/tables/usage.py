@@ -25,6 +25,7 @@ def tables_of(sheets: Iterable[Sheet], wanted: Wanted, findings: Findings) -> It
     for sheet in (sheet for sheet in sheets if len(sheet.places.lines)):
         header = known_header(sheet.names, wanted)
         findings.columns |= set(sheet.names)
+        findings.headers |= dict.fromkeys(sheet.names)
         cells, headers = data_cells(sheet, settings, findings)
         convert = functools.partial(amounts_table, sheet) if header.export is DEEPSEEK else tabulate
         table = convert(call_of(sheet.columns, header), cells)

@@ -1,0 +1,47 @@
+import random
+
+import pytest
+
+from costmodel import InputError, breakeven, share
+from costmodel.units import format_money
+
+SLIDERS = {"prefix": "Prefix", "tail": "Tail", "reads": "Reads", "ttl": "TTL", "gap": "Mean gap"}
+WORKLOADS = [
+    {"model": "claude-sonnet-4-6"},
+    {"model": "gpt-6.1-sol", "gap": "7m", "arrivals": "lognormal", "growth": 300, "output": 50},
+    {"model": "gemini-3.8-flash", "gap": "12m", "ttl": "2h"},
+    {"model": "deepseek-flash", "currency": "CNY", "hit_rate": "80%"},
+]
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload["model"])
+def test_the_pages_figures_are_the_engines(tmp_path, page, workload):
+    given = workload | {"prefix": 12_345, "tail": 500, "reads": 9, "on": "2026-12-15"}
+    file, chance, fetched = share(tmp_path / "page.html", **given), random.Random(1), []
+    assert file.stat().st_size < 10**7
+    page.on("request", lambda request: fetched.append(request.url))
+    page.goto(file.as_uri())
+    page.wait_for_selector(".js-plotly-plot")
+    for _ in range(25):
+        result, text = breakeven(**given, hypothetical=True), page.locator(".verdict").inner_text()
+        assert text.startswith("Cache" if result.savings > 1e-9 else "Do not cache")
+        assert all(
+            f"{format_money(cost, result.currency)}." in text for cost in (result.cost, result.cost_without_cache)
+        )
+        name = chance.choice(list(SLIDERS))
+        slider = page.get_by_label(SLIDERS[name], exact=True)
+        slider.fill(str(chance.randint(0, int(slider.get_attribute("max")))))
+        shown = page.locator(f"#{name}-value").inner_text()
+        given[name] = None if shown == "no expiry" else shown.partition(" ")[0]
+    assert fetched == [file.as_uri()]
+
+
+def test_the_command_writes_the_page_beside_its_answer(run, tmp_path):
+    answer = run(
+        "breakeven --model claude-sonnet-4-6 --on 2026-08-27 --prefix 20k --tail 500 --reads 9 --json -o a.html"
+    )
+    assert answer["cost"] == 0.144
+    assert "prices of 2026-08-27" in (tmp_path / "a.html").read_text("utf-8")
+    with pytest.raises(InputError, match=r"must end in \.html"):
+        share(tmp_path / "a.csv", "claude-sonnet-4-6", "20k")
