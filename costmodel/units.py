@@ -33,6 +33,8 @@ def parse_number(value: str | float, name: str, low: float = 0, high: float = 1e
     except (ArithmeticError, ValueError):
         raise InputError(f"{name}: {value!r} is not a number. Write it like 500, 0.8 or 20k.") from None
     if not low <= number <= high:
+        if low >= -1 and high == 1:
+            raise InputError(f"{name} must be between {low:g} and 1 ({low:.0%} and 100%), not {value}.")
         raise InputError(f"{name} must be between {low:,.10g} and {high:,.15g}, not {value}.")
     return number
 

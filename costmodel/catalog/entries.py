@@ -70,7 +70,8 @@ def _why_no_price(listing: Listing, moment: float, currency: str) -> str:
     others = sorted({p.currency for p in prices if in_force(prices, moment, p.currency)})
     if others:
         return f"it has no {currency} price then; use --currency {others[0]}, or give --fx"
-    return "it has no price on that date"
+    ended = max(price.until for price in prices if price.until <= moment)
+    return f"its price ended on {format_moment(ended)}"
 
 
 def _completed(own: Price, listed: Price, cache: Cache) -> Price:

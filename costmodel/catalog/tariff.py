@@ -61,7 +61,8 @@ def _parse_fx(fx: str | float | None, currency: str) -> tuple[str, Decimal] | No
     found = re.fullmatch(r"(?:([A-Z]{3})/([A-Z]{3})=)?(\d{1,9}(?:\.\d+)?)", str(fx).upper().replace(" ", ""))
     # A bare 0.14 is almost surely the inverse of what a bare number means.
     if not found or Decimal(found[3]) <= (0 if found[1] else 1):
-        raise InputError(f"fx: write {fx!r} like USD/CNY=7.1, meaning that one USD buys 7.1 CNY.")
+        own = f" To show {currency}, write USD/{currency}=RATE." * (currency not in ("USD", "CNY"))
+        raise InputError(f"fx: write {fx!r} like USD/CNY=7.1, meaning that one USD buys 7.1 CNY.{own}")
     base, quote, rate = found[1] or "USD", found[2] or "CNY", Decimal(found[3])
     if currency not in (base, quote):
         raise InputError(f"fx: {base}/{quote} does not convert to {currency}. Write USD/{currency}=RATE.")

@@ -148,7 +148,7 @@ def cost_by_lifetime(explorer: Explorer, currency: str, ttl: float, pings: int) 
     data += [
         point(name, s, explorer.cost(s), colour(name), "bottom center") for name, s in explorer.lifetimes().items()
     ]
-    data.append(_chosen(ttl, explorer.cost(ttl, pings)))
+    data.append(_chosen(ttl, explorer.cost(ttl, pings), _TTLS))
     axes = {"xaxis": duration_axis("Lifetime"), "yaxis": titled(f"Cost ({currency})")}
     table = {"lifetime": _TTLS, "cost with no pings": costs, "as recorded": [explorer.recorded[0]] * len(costs)}
     return Plot("Cost against lifetime", data, axes, table, {"lifetime": "seconds", "*": currency})
@@ -157,7 +157,7 @@ def cost_by_lifetime(explorer: Explorer, currency: str, ttl: float, pings: int) 
 def cost_by_pings(explorer: Explorer, currency: str, ttl: float, pings: int) -> Plot:
     curves = {f"{name} + keep-alive": [explorer.cost(s, k) for k in _PINGS] for name, s in explorer.lifetimes().items()}
     data = [line(name, _PINGS, costs) for name, costs in curves.items()] + [_recorded(explorer, _PINGS)]
-    data.append(_chosen(pings, explorer.cost(ttl, pings), f" at {format_duration(ttl)}"))
+    data.append(_chosen(pings, explorer.cost(ttl, pings), _PINGS, f" at {format_duration(ttl)}"))
     axes = {"xaxis": titled("Ping limit"), "yaxis": titled(f"Cost ({currency})")}
     return Plot(
         "Cost against ping limit", data, axes, {"ping limit": _PINGS} | curves, {"ping limit": "", "*": currency}
@@ -168,8 +168,10 @@ def _recorded(explorer: Explorer, x: Any) -> dict[str, Any]:
     return line("as recorded", [x[0], x[-1]], [explorer.recorded[0]] * 2, dash="dot", width=1.5)
 
 
-def _chosen(x: float, cost: float, more: str = "") -> dict[str, Any]:
-    return point(f"<b>{format_amount(cost)}</b>{more}", x, cost, where="top right")
+def _chosen(x: float, cost: float, axis: Any, more: str = "") -> dict[str, Any]:
+    return point(
+        f"<b>{format_amount(cost)}</b>{more}", x, cost, where="top left" if x > np.median(axis) else "top right"
+    )
 
 
 def cost_by_cause(explanation: Explanation) -> Plot:

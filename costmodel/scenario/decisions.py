@@ -100,7 +100,7 @@ def switch_model(
     there = replace(here, model=to, ttl=here.ttl if here.ttl in [offer.name for offer in sold] else None, **scaled)
     their_terms = terms_for(there, terms.tariff)
     notes = [
-        f"{to} is taken to need {ratio:g} times as many tokens. Quality is not compared.",
+        f"{to} is taken to need {ratio:.0%} as many tokens. Quality is not compared.",
         _expiry(here),
         *their_terms.notes(),
     ]
@@ -231,12 +231,12 @@ def _payback(
         return None if later is None else later + 1
 
     back = {state: repaid(warm) for state, warm in states.items()}
-    said = {state: "never" if n is None else f"in {plural(n, 'turn')}" for state, n in back.items()}
+    said = {state: "never pays back" if n is None else f"pays back in {plural(n, 'turn')}" for state, n in back.items()}
     ranked = sorted(("carry on", action), key=lambda name: costs[f"{name}, warm"])
     saving = format_money(costs[f"{ranked[1]}, warm"] - costs[f"{ranked[0]}, warm"], terms.tariff.currency)
     verdict = f"{ranked[0].capitalize()}: it saves {saving} over the {plural(turns, 'turn')} left."
-    caveats = f"That is with a warm cache, where {action}ing pays back {said['warm']}. "
-    caveats += f"With a cold one it pays back {said['cold']}."
+    caveats = f"That is with a warm cache, where {action}ing {said['warm']}. "
+    caveats += f"With a cold one it {said['cold']}."
     thresholds = {f"turns_to_pay_back_{state}": n for state, n in back.items()}
     return Decision(
         verdict, costs, thresholds, terms.tariff.currency, _notes(terms, notes), f"{ranked[0]}, warm", caveats

@@ -46,7 +46,7 @@ class Outcome(Bill):
         return [title, self.verdict(), self.bucket_grid(), answers, *self.evidence(), *sources]
 
 
-BREAK_EVEN_LABELS = ("fewest reads that pay", "hit chance needed", "longest mean gap")
+BREAK_EVEN_LABELS = ("fewest reads that pay", "long-run hit chance needed", "longest mean gap")
 
 
 def break_even_cells(answers: BreakEven) -> list[str]:

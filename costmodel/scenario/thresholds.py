@@ -61,6 +61,12 @@ def needed_hit_rate(scenario: Scenario, terms: Terms) -> float | None:
     return round(max(0.0, -never / (always - never)), 10) + 0.0
 
 
+def hit_rate_to_pay(scenario: Scenario, terms: Terms) -> float | None:
+    """The same at the scenario's own reads, which must also repay the first write."""
+    never, always = (float(costs_of(scenario, terms, hit).savings) for hit in (0.0, 1.0))
+    return max(0.0, -never / (always - never)) if always > max(never, 0) else None
+
+
 def longest_gap(scenario: Scenario, terms: Terms) -> float | Literal["always"] | None:
     def pays(gaps: Any) -> Any:
         return np.broadcast_to(costs_of(replace(scenario, gap=gaps), terms).pays, gaps.shape)

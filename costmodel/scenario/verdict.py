@@ -4,7 +4,7 @@ import numpy as np
 
 from costmodel.lifetimes.offers import AUTO
 from costmodel.scenario.options import NO_CACHE, Comparison, Option
-from costmodel.scenario.thresholds import fewest_reads, needed_hit_rate
+from costmodel.scenario.thresholds import fewest_reads, hit_rate_to_pay
 from costmodel.units import DAY, format_duration, format_money, format_rough_duration, plural
 
 _GAPS = np.geomspace(1, 30 * DAY, 240)
@@ -31,7 +31,7 @@ def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, ...]:
             f" The provider sets this cache's lifetime, so {format_duration(terms.offer.seconds)} is an assumption."
         )
     ways = _other_gaps(comparison)
-    if needed := needed_hit_rate(best.scenario, best.terms):
+    if needed := hit_rate_to_pay(best.scenario, best.terms):
         ways.append(f"if under {needed:.0%} of later requests hit (it then loses money)")
     if best.terms.min_prefix:
         ways.append(f"below the minimum prefix of {best.terms.min_prefix:,} tokens")
@@ -71,10 +71,14 @@ def _other_gaps(comparison: Comparison) -> list[str]:
     others = np.flatnonzero([winner is not best for winner in winners])
     below, above = others[_GAPS[others] < best.scenario.gap][-1:], others[_GAPS[others] > best.scenario.gap][:1]
     return [
-        f"with a mean gap {side} about {_rough(_GAPS[i])} ({winners[i].name} wins)"
+        f"with a mean gap {side} about {_rough(_GAPS[i])} ({_winning(winners[i])})"
         for side, found in (("under", below), ("over", above))
         for i in found
     ]
+
+
+def _winning(option: Option) -> str:
+    return "then do not cache" if option.name == NO_CACHE else f"{option.name} wins"
 
 
 def _rough(seconds: float) -> str:

@@ -110,7 +110,7 @@ def _kind(name: str, head: bytes) -> Kind:
         return _MAGIC.get(head[:4], "bundle")
     if "json" in suffix or (_JSON_START.match(head) and suffix not in ("csv", "tsv")):
         return "json"
-    if suffix in ("parquet", "zip"):
+    if suffix in ("parquet", "zip", "xlsx"):
         return "parquet" if suffix == "parquet" else "zip"  # its reader will say that it is damaged
     # Text in UTF-16 has zeros too, but never three together.
     return "binary" if b"\0\0\0" in head and not suffix else "text"

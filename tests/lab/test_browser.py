@@ -88,7 +88,7 @@ def test_a_slider_redraws_every_chart_and_the_controls_stay_in_view(address, pag
 
 def test_a_slider_redraws_every_chart_in_jupyterlab(address, page):
     page.goto(address.replace("/app", "/lab/tree/app.ipynb") + "&reset")
-    expect(page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]")).to_be_attached()
+    expect(page.get_by_text("(ipykernel) | Idle")).to_be_visible()
     assert not page.get_by_text("Jupyter news").count()
     page.locator(".jp-CodeCell .cm-content").first.click()
     page.keyboard.press("Control+Enter")
@@ -184,11 +184,16 @@ def test_a_walk_through_every_control_ends_where_it_began(address, page, name):
     page.on("pageerror", lambda error: errors.append(error))
     page.goto(f"{address}#page={name}")
     check(page)
-    before, chance = page.locator(".pcl-main").inner_text(), random.Random(name)
+    before, chance = sorted(page.locator(".pcl-main").inner_text().splitlines()), random.Random(name)
     page.locator("details").evaluate_all("all => all.forEach(fold => fold.open = true)")
     keys = page.locator(".pcl-field").evaluate_all("all => all.map(row => row.dataset.key)")
+    menus = {menu: menu.input_value() for menu in page.locator(".pcl-choice select:enabled").all()}
     for key in keys:
         walk(page, page.locator(f".pcl-field[data-key='{key}']"), chance)
         assert page.locator(".pcl-field").count() == len(keys)
-    assert (page.locator(".pcl-main").inner_text(), errors) == (before, [])
-    assert len(before) > 300
+    for menu, value in menus.items():  # one menu can move another
+        menu.select_option(value)
+        check(page)
+    assert not errors
+    assert sorted(page.locator(".pcl-main").inner_text().splitlines()) == before
+    assert len(before) > 10

@@ -283,3 +283,13 @@ def test_copies_never_overwrite_the_users_work(write):
     copy_notebooks(mine.parent)
     assert mine.read_text() == "mine"
     assert (mine.parent / "reports/monthly_review.ipynb").exists()
+
+
+def test_the_verdicts_hit_threshold_is_for_its_own_reads():
+    # One read repays the first write's 0.25 and its own risk of another: h = (0.25 + 0.25) / (0.9 + 0.25).
+    assert "if under 43% of later requests hit" in repr(BreakEvenLab(reads=1))
+
+
+def test_an_invoice_is_not_checked_against_the_sample(write):
+    lab = FinanceLab(invoice=write("invoice.csv", "date,cost\n2026-09-01,10\n"))
+    assert "in place of the sample" in messages(lab)["Invoice"]

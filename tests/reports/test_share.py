@@ -1,9 +1,9 @@
 import random
+import re
 
 import pytest
 
 from costmodel import InputError, breakeven, share
-from costmodel.units import format_money
 
 SLIDERS = {"prefix": "Prefix", "tail": "Tail", "reads": "Reads", "ttl": "TTL", "gap": "Mean gap"}
 WORKLOADS = [
@@ -26,9 +26,9 @@ def test_the_pages_figures_are_the_engines(tmp_path, page, workload):
     for _ in range(25):
         result, text = breakeven(**given, hypothetical=True), page.locator(".verdict").inner_text()
         assert text.startswith("Cache" if result.savings > 1e-9 else "Do not cache")
-        assert all(
-            f"{format_money(cost, result.currency)}." in text for cost in (result.cost, result.cost_without_cache)
-        )
+        shown = sorted(float(n.replace(",", "")) for n in re.findall(rf"{result.currency} ([\d,]+\.\d+)", text))
+        for figure, cost in zip(shown, sorted(map(float, (result.cost, result.cost_without_cache))), strict=True):
+            assert figure == pytest.approx(cost, abs=0.00501 if cost >= 1 else cost * 5.01e-4)  # its last digit
         name = chance.choice(list(SLIDERS))
         slider = page.get_by_label(SLIDERS[name], exact=True)
         slider.fill(str(chance.randint(0, int(slider.get_attribute("max")))))

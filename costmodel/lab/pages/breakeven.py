@@ -79,6 +79,7 @@ WORKLOAD = (
     switch("simple", "Textbook formula (overstates savings)", _MORE),
 )
 _HEATMAP = ("across", "up")
+_PING_LIMITS = "A row's longest gap holds for the ping limit that it shows. The verdict picks a limit for each gap."
 
 
 class BreakEven(Page):
@@ -145,8 +146,9 @@ class BreakEven(Page):
             names = [name for name in form["rivals"].split(",") if name]
             return models_of(names, scenario, tariff, known=options.best)
 
+        pinged = _PING_LIMITS * any(option.free_pings for option in options.options)
         yield Section("reads", lambda: charts.cost_by_reads(options, None, in_tokens), 400)
-        yield Section("options", lambda: [_option_grid(options, in_tokens), *options.left_out])
+        yield Section("options", lambda: [_option_grid(options, in_tokens), pinged, *options.left_out])
         yield Section("gap", lambda: charts.cost_by_gap(options, in_tokens), 320)
         yield Section("heatmap", self._heatmap, 320, keys=_HEATMAP)
         yield Section("buckets", lambda: charts.cost_by_bucket(options, in_tokens), 110 + 34 * len(options.options))

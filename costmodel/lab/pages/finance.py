@@ -8,6 +8,7 @@ from typing import ClassVar
 
 from costmodel.charts.finance import forecast_lines, waterfall
 from costmodel.display import Block, Notes
+from costmodel.errors import InputError
 from costmodel.finance.allocation import RULE, showback_of
 from costmodel.finance.bridge import Variance, variance_of
 from costmodel.finance.projection import MAX_MONTHS, Forecast, basis_of
@@ -61,7 +62,9 @@ class Finance(Page):
         )
         part = ledger.within(month, "month", [tag]) if month else ledger.regrouped([tag])
         shares = workspace.once("shares", (usage, tariff, form["tz"], tag, month), lambda: showback_of(part))
-        form.verdict = cost_headline(month or "This usage", shares.bill), shares.bill.verdict()
+        days = sorted({key[0][:10] for key, _ in ledger.lines} - {""})
+        covered = f"The usage runs from {days[0]} to {days[-1]}." if days else ""
+        form.verdict = cost_headline(month or "This usage", shares.bill), f"{shares.bill.verdict()} {covered}"
 
         @functools.cache
         def bridge() -> Variance:
@@ -94,6 +97,8 @@ class Finance(Page):
 
     def _reconciled(self) -> LongTable | list[Block]:
         form, catalog, files = self.form, self._tariff.catalog, self._invoices()
+        if form.banner:
+            raise InputError("invoice: to check it, give the usage that it bills, in place of the sample.")
         given = {"period": form["month"] or None, "overlap": form["overlap"] or None}
         key = (self._usage, catalog, *files, *given.values(), form["reread"])
         found = self.workspace.once("invoice", key, lambda: reconcile(self._usage, files, prices=catalog, **given))  # type: ignore[arg-type]
@@ -110,7 +115,7 @@ class Finance(Page):
         by = [] if form["tag"] == "model" else [form["tag"]]
         with tempfile.TemporaryDirectory(dir=self.workspace.uploads) as folder:
             prices = pricing.pricing_of(self.workspace, form)
-            file, invoices = Path(folder) / name, self._invoices() or None
+            file, invoices = Path(folder) / name, None if form.banner else self._invoices() or None
             report(
                 self._usage,
                 file,

@@ -172,6 +172,7 @@ class App {
     [this.defaults, this.changed, this.pages] = [{}, {}, new Map()];
     this.plotly = host.plotly();
     this.root = element("div", parent, { className: "pcl tex2jax_ignore mathjax_ignore" });
+    this.root.dataset.lmSuppressShortcuts = "true";  // or JupyterLab would take a slider's arrow keys
     this.nav = element("nav", this.root);
     this.notice = element("div", null, { className: "pcl-notice", role: "alert" });
     this.root.addEventListener("click", event => {
@@ -285,8 +286,12 @@ class App {
   }
 
   async show(view, isRest) {
-    for (const [key, value] of Object.entries(view.updates)) if (!(key in this.changed)) this.values[key] = value;
     for (const field of view.fields) this.defaults[field.key] = field.default;
+    for (const [key, value] of Object.entries(view.updates).filter(([key]) => !(key in this.changed))) {
+      // A control that was put back to its default goes on following that default.
+      if (value === this.defaults[key]) delete this.values[key];
+      else this.values[key] = value;
+    }
     if (view.page !== this.values.page && this.values.page in view.pages) return;
     this.values.page = view.page;
     this.showNav(view);
