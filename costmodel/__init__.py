@@ -14,6 +14,8 @@ if TYPE_CHECKING:  # so that editors see each name's signature
     from costmodel.finance.bridge import variance as variance
     from costmodel.finance.projection import forecast as forecast
     from costmodel.finance.reconciliation import reconcile as reconcile
+    from costmodel.planning.fitting import fit_workload as fit_workload
+    from costmodel.planning.planner import plan as plan
     from costmodel.prefix.breaks import diff as diff
     from costmodel.prefix.breaks import find_breaks as find_breaks
     from costmodel.prefix.placement import place_breakpoints as place_breakpoints
@@ -50,6 +52,8 @@ _HOMES = {
     "compare_models": "scenario.options",
     "share": "reports.share",
     "sweep": "scenario.sweeps",
+    "plan": "planning.planner",
+    "fit_workload": "planning.fitting",
     "bill": "usage.bills",
     "read_usage": "usage.bills",
     "collect": "usage.archive.collect",

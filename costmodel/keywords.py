@@ -38,6 +38,7 @@ _MEANINGS = {
     "auto_ttl": ("DURATION", "Assumed lifetime of a cache that the provider manages."),
     "min_prefix": ("TOKENS", "Assumed minimum cacheable prefix."),
     "modifiers": ("NAMES", "Price modifiers, such as batch or fast,us."),
+    "hours": ("HOURS", "For peak pricing: all (a date's default), peak, off-peak, or '09:00-18:00 Asia/Shanghai'."),
     "gaps": ("SECONDS", "A log's real gaps, in place of `arrivals`."),
     "hypothetical": (FLAG, "Price a lifetime that is not sold as the shortest that covers it."),
     "models": ("NAMES", "Model ids."),

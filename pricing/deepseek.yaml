@@ -17,7 +17,7 @@ shared:
 cache:
   source: https://api-docs.deepseek.com/guides/kv_cache
   lifetimes:
-    auto: {assumed: 2h, detects_prefix: true, note: "DeepSeek says hours to days, and promises nothing."}
+    auto: {assumed: 2h, note: "DeepSeek says hours to days, and promises nothing."}
   matching:
     automatic: whole_units
     unit_interval: 0    # unpublished, so off

@@ -16,7 +16,7 @@ shared:
     lifetimes: {auto: *implicit}
     read: 0.05x
     matching: {automatic: common_prefix, holdback: 2050, readable_after: 1s}
-    note: Gemini 4 may bill the last 2,050 cached tokens as input; scenarios leave that out.
+    note: Gemini 4 is assumed to bill the last 2,050 tokens of a prompt as input, even when they are cached.
 
 # In OpenAI's format, Gemini counts thinking in `total_tokens` alone.
 total_hides_reasoning: true

@@ -16,7 +16,6 @@ shared:
     lifetimes:
       auto: {assumed: 10m, fades: [5m, 1h], note: "OpenAI says 5 to 10 idle minutes, and at most an hour."}
     matching: &stepped {automatic: common_prefix, step: 128, readable_after: 1s, settings: *settings}
-    note: Real hits are rounded down to a multiple of 128 tokens; scenarios do not round.
   - &extended
     <<: *in-memory
     lifetimes:
@@ -29,7 +28,8 @@ cache:
   source: *guide
   lifetimes:
     30m: {write: 1.25x, renews: true, setting: 'Set "ttl": "30m" in prompt_cache_options.'}
-    12h: {write: 2.5x, renews: false, from: 2026-10-20, setting: 'Set "ttl": "12h" in prompt_cache_options.',
+    12h: {write: 2.5x, renews: false, read_keeps: 30m, from: 2026-10-20,
+          setting: 'Set "ttl": "12h" in prompt_cache_options.',
           note: The 12h lifetime is on the Responses API only.}
   read: 0.1x
   breakpoint_after_tail: true
@@ -146,7 +146,7 @@ models:
   gpt-5.5:
     aliases: [gpt-5.5-2026-04-23]
     min_prefix: 1024
-    cache: *extended
+    cache: {<<: *extended, matching: {<<: *stepped, step: 2048}}
     prices:
       - {<<: *official, from: 2026-04-24, input: 5, read: 0.50, output: 30, tiers: *long}
   gpt-5.4:

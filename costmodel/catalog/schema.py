@@ -83,6 +83,7 @@ class Lifetime(Dated, frozen=True, kw_only=True):
 
     write: Rate | None = None
     renews: bool = True
+    read_keeps: Seconds | None = None
     storage: bool = False
     any_length: bool = False
     assumed: Seconds | None = None

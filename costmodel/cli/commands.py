@@ -14,7 +14,7 @@ from costmodel.errors import InputError
 
 __all__ = ["app"]
 _WORKLOAD = "prefix! tail reads gap arrivals spread hit_rate output growth parallel keep_alive ping_every"
-_ASSUMED = "auto_ttl min_prefix modifiers"
+_ASSUMED = "auto_ttl min_prefix modifiers hours"
 _OTHER_MODEL = option("model", "Use this model instead of the recorded one.")
 
 

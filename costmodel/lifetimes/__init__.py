@@ -1,1 +1,1 @@
-"""The one account of expiry, renewal and pings."""
+"""Each cache rule, once: minimums, steps, warm-up, expiry, fading, renewal and pings."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from costmodel.lifetimes.expiry import TIE, pings_sent
+from costmodel.lifetimes.expiry import TIE, Fades, chance_gone, likely_lifetimes, pings_sent, reach
 
 KINDS = ("poisson", "fixed", "lognormal")
 _BINS = 1024
@@ -35,6 +35,24 @@ class Arrivals:
 
         with np.errstate(divide="ignore"):
             return ndtr(np.log(limit) / self.spread + self.spread / 2)
+
+    def mean_capped(self, limit: Any) -> Any:
+        """The mean of the shorter of a gap and `limit`."""
+        if self.kind == "poisson":
+            return -np.expm1(-limit)
+        if self.kind == "fixed":
+            return np.minimum(limit, 1.0)
+        if self.kind == "recorded":
+            below = np.r_[0, np.cumsum(self.recorded)][np.searchsorted(self.recorded, limit, "right")]
+            return below / len(self.recorded) + limit * (1 - self.within(limit))
+        return self.within(limit / np.exp(self.spread**2)) + limit * (1 - self.within(limit))
+
+    def alive(self, ttl: Any, fades: Fades, mean_gap: Any, pinged: Any = 0) -> Any:
+        """The chance that a gap ends while a renewing entry lives. Pings cover its first `pinged` seconds."""
+        if self.kind == "fixed" and fades:
+            return 1 - chance_gone(mean_gap - pinged, ttl, fades)
+        lifetimes = likely_lifetimes(ttl, fades)
+        return sum(self.within(reach(each + pinged) / mean_gap) for each in lifetimes) / len(lifetimes)
 
     def pings(self, limit: Any, every: Any) -> Any:
         """The mean number of pings in a gap: the k-th goes out if the gap outlasts k intervals."""

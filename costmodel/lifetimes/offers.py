@@ -1,11 +1,12 @@
 """Which lifetimes a model sells on a date, and how one that it does not sell is priced."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from costmodel.catalog.buckets import UNCACHED, WRITE_PREFIX
 from costmodel.catalog.schema import Cache, Lifetime
 from costmodel.errors import InputError
+from costmodel.lifetimes.expiry import fade_span, ping_interval
 from costmodel.units import format_duration, parse_duration
 
 AUTO, NONE = "auto", "none"
@@ -19,6 +20,17 @@ class Offer:
     rule: Lifetime
     seconds: Any
     hypothetical: bool = False
+    warms_up: bool = False
+    """Whether the provider must see a prefix twice, unless it was a whole prompt."""
+
+    @property
+    def read_keeps(self) -> Any:
+        """How long after a read the entry still lives, at the least."""
+        return self.seconds if self.rule.renews else float(self.rule.read_keeps or 0)
+
+    def ping_interval(self, every: Any = None) -> Any:
+        """Pings must come before an entry can start to fade."""
+        return ping_interval(fade_span(self.seconds, self.rule.fades)[0], every)
 
     @property
     def name(self) -> str:
@@ -39,8 +51,10 @@ class Offer:
                 0,
                 f"The provider manages this cache. Its lifetime is assumed to be {format_duration(self.seconds)}.",
             )
-        if self.rule.detects_prefix:
+        if self.warms_up:
             notes.append("A prefix with a changing tail misses twice before it hits.")
+        if self.rule.fades:
+            notes.append("Entries are assumed to fade, and half of them to be gone at that age.")
         if self.hypothetical:
             notes.insert(0, f"A {self.name} lifetime is hypothetical: it is not sold, and is priced as {self.sold_as}.")
         return [" ".join(notes)] if notes else []
@@ -53,6 +67,7 @@ def offers(cache: Cache, moment: float, auto_ttl: float | None = None) -> list[O
             name,
             rule,
             auto_ttl or float(rule.assumed or 0) if name == AUTO else parse_duration(name, "lifetime"),
+            warms_up=rule.detects_prefix or cache.matching.automatic == "whole_units",
         )
         for name, rule in cache.lifetimes.items()
         if rule.covers(moment)
@@ -82,8 +97,8 @@ def _covering(sold: list[Offer], seconds: float, hypothetical: bool) -> Offer | 
     timed = sorted((offer for offer in sold if offer.sold_as != AUTO), key=lambda offer: offer.seconds)
     for offer in timed:
         if offer.seconds == seconds or offer.rule.any_length:
-            return Offer(offer.sold_as, offer.rule, seconds)
+            return replace(offer, seconds=seconds)
     if not hypothetical:
         return None
     nearest = next((offer for offer in timed if offer.seconds >= seconds), (timed or sold)[-1])
-    return Offer(nearest.sold_as, nearest.rule, seconds, hypothetical=bool(timed))
+    return replace(nearest, seconds=seconds, hypothetical=bool(timed))

@@ -29,16 +29,19 @@ def steady(miss: Any, first_miss: Any = None) -> Tally:
     return tally
 
 
-def from_the_write(arrivals: Arrivals, gaps_to_expiry: Any, routed: Any, most: float) -> Tally:
+def from_the_write(arrivals: Arrivals, gaps_to_expiry: Any, routed: Any, most: float, kept: Any = 0.0) -> Tally:
     """A lifetime that a read does not renew: each miss writes, and so restarts the clock.
 
     With S(k) the chance that k requests in a row hit, the misses solve the renewal equation, whose
-    generating function is 1 / ((1 - z) S(z)).
+    generating function is 1 / ((1 - z) S(z)). Past its lifetime, an entry lasts until a gap is over `kept` means.
     """
-    limits, routed = np.broadcast_arrays(np.minimum(gaps_to_expiry, 1e15), routed)
-    period = np.floor(limits) + 1
+    limits, routed, kept = np.broadcast_arrays(np.minimum(gaps_to_expiry, 1e15), routed, np.minimum(kept, 1e15))
+    outlives, goes_on = _kept_by_reads(arrivals, kept)
+    period = np.floor(limits) + 1 + np.round(outlives / np.maximum(1 - goes_on, 1e-30))
     periodic = (routed == 1) & ((limits > _STEADY) | (arrivals.kind == "fixed"))
-    cases, case_of = np.unique(np.c_[limits[~periodic], routed[~periodic]], axis=0, return_inverse=True)
+    cases, case_of = np.unique(
+        np.c_[limits[~periodic], routed[~periodic], kept[~periodic]], axis=0, return_inverse=True
+    )
     # The pattern of the first write fades after about the square of the requests in a lifetime.
     settled = 2 ** np.ceil(np.log2(np.clip(2 * cases[:, 0] ** 2, 1024, _HORIZON)))
     horizons = np.minimum(settled, max(most, 1)).astype(int)
@@ -47,7 +50,7 @@ def from_the_write(arrivals: Arrivals, gaps_to_expiry: Any, routed: Any, most: f
     for horizon in np.unique(horizons):
         alike = np.flatnonzero(horizons == horizon)
         for rows in np.array_split(alike, len(alike) * horizon // 2**20 + 1):
-            misses, rates[rows] = _solve(arrivals, cases[rows, 0], cases[rows, 1], horizon)
+            misses, rates[rows] = _solve(arrivals, cases[rows, 0], cases[rows, 1], cases[rows, 2], horizon)
             slots = starts[rows, None] + np.arange(horizon + 1)
             counts[slots] = misses.cumsum(axis=1)
             positions[slots] = (misses * np.arange(horizon + 1)).cumsum(axis=1)
@@ -68,16 +71,31 @@ def from_the_write(arrivals: Arrivals, gaps_to_expiry: Any, routed: Any, most: f
     return tally
 
 
-def _solve(arrivals: Arrivals, limits: Any, routed: Any, horizon: int) -> tuple[Any, Any]:
+def _kept_by_reads(arrivals: Arrivals, kept: Any) -> tuple[Any, Any]:
+    """The chance that the gap in which the lifetime ends is short enough, and that each gap after it is.
+
+    A lifetime is likelier to end in a long gap, in proportion to its length.
+    """
+    short = arrivals.within(kept) * (kept > 0)
+    return np.clip(arrivals.mean_capped(kept) - kept * (1 - short), 0, 1), short
+
+
+def _solve(arrivals: Arrivals, limits: Any, routed: Any, kept: Any, horizon: int) -> tuple[Any, Any]:
     """The chance that each request up to the horizon misses, and the long-run rate."""
     steps = np.arange(horizon + 1)
-    survival = arrivals.sums_within(limits, horizon) * routed[:, None] ** steps
+    in_time, found = arrivals.sums_within(limits, horizon), routed[:, None] ** steps
+    survival = in_time * found
     size = 2 ** int(np.ceil(np.log2(4 * (horizon + 1))))
     damping = np.exp(-28.0 * steps / size)  # what wraps around is scaled by e^-28
-    changes = np.diff(survival, axis=1, prepend=0) * damping
+    outlives, goes_on = _kept_by_reads(arrivals, kept)
+    first_late = -np.diff(in_time, axis=1, prepend=1) * found * outlives[:, None]
+    shift = np.exp((-28.0 - 2j * np.pi * np.arange(size // 2 + 1)) / size)
+    late = np.fft.irfft(np.fft.rfft(first_late * damping, size) / (1 - (goes_on * routed)[:, None] * shift), size)
+    changes = np.diff(survival + late[:, : horizon + 1] / damping, axis=1, prepend=0) * damping
     misses = np.fft.irfft(1 / np.fft.rfft(changes, size), size)[:, : horizon + 1] / damping
     misses = np.clip(misses, 0, 1).round(11)
     misses[:, 0] = 0
     beyond = np.maximum(limits - horizon, 0)
     tail = survival[:, -1] * routed * (1 - routed**beyond) / np.maximum(1 - routed, 1e-300)
-    return misses, 1 / (survival.sum(axis=1) + tail)
+    ending = first_late.sum(axis=1) + survival[:, -1] * routed**beyond * outlives
+    return misses, 1 / (survival.sum(axis=1) + tail + ending / np.maximum(1 - goes_on * routed, 1e-30))

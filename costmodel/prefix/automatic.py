@@ -1,5 +1,7 @@
 """Caches without breakpoints: any common prefix, or only whole stored units."""
 
+from itertools import pairwise
+
 from costmodel.catalog.buckets import READ
 from costmodel.lifetimes.offers import Offer
 from costmodel.lifetimes.readable import readable
@@ -17,9 +19,11 @@ def serve_automatic(
 ) -> tuple[dict[str, int], int]:
     """The tokens read and written, and how many a repeat could read afterwards."""
     path: list[Entry] = []
+    chances: list[float] = []
     for key in chain.hashes:
         if (entry := store.find(key)) is None:
             break
+        chances.append(store.chance_there(entry))
         store.renew(entry)
         path.append(entry)
     anchor = (len(path) - 1, min(path[-1].tokens, chain.total) if path else 0)
@@ -30,16 +34,16 @@ def serve_automatic(
         share = shared * _PIECE / max(len(chain.blocks[len(path)].text), 1)
         common += int(share * (chain.tokens_at(len(path), anchor) - common))
         points += pieces[:shared]
-    matched = (
-        _whole_units(chain, points, common, offer, rules, store, reply)
-        if rules.matching.automatic == "whole_units"
-        else common
-    )
+        chances += [store.chance_there(entry) for key in pieces[:shared][-1:] if (entry := store.find(key))]
+    matched = _whole_units(chain, points, common, offer, rules, store, reply) if offer.warms_up else common
     for index in range(len(path), len(chain.hashes)):
         store.attach(_pieces(chain, index), store.write(chain.hashes[index], chain.tokens_at(index, anchor), offer))
     read, stored = (
         int(readable(tokens, chain.total, rules.matching, rules.minimum)) for tokens in (matched, chain.total)
     )
+    if offer.rule.fades and read:  # the expected read: each block counts by the chance that it was still there
+        ends = [min(end, read) for end in (0, *(entry.tokens for entry in path), read)]
+        read = round(sum((end - start) * chance for (start, end), chance in zip(pairwise(ends), chances, strict=False)))
     return {READ: read, offer.write_bucket: max(stored - read, 0)}, stored
 
 

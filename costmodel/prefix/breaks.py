@@ -153,7 +153,7 @@ def _as_break(a: Served, b: Served, parting: Parting | None, lost: int) -> Parti
             stable_after or (parting.resent and parting.index < end)
         )
         return parting if in_stable_text else replace(parting, cause="breakpoint_after_changing_text")
-    if a.rules.matching.automatic == "whole_units" and not parting.resent:
+    if any(offer.warms_up for offer in a.rules.sold) and not parting.resent:
         return (
             replace(parting, cause="prefix_not_yet_stored")
             if b.read < 0.9 * a.chain.tokens_at(parting.index - 1)

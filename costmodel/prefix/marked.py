@@ -6,6 +6,7 @@ from itertools import pairwise
 from costmodel.catalog.buckets import READ
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import Offer
+from costmodel.lifetimes.readable import least_cached
 from costmodel.prefix.chains import Chain
 from costmodel.prefix.rules import Rules
 from costmodel.prefix.shapes import SYSTEM, TOOLS, Block, Prompt
@@ -101,7 +102,7 @@ def serve_marked(
         store.renew(found[-1][1])
     counts, done = {READ: anchor[1]}, anchor[1]
     for position, (index, offer) in enumerate(marks):
-        if (tokens := chain.tokens_at(index, anchor)) < max(rules.minimum, 1):
+        if (tokens := chain.tokens_at(index, anchor)) < least_cached(rules.minimum):
             continue
         if index <= anchor[0] and (entry := store.find(chain.hashes[index])):
             store.renew(entry)

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from costmodel.lifetimes.expiry import expiry_after_read, reach
+from costmodel.lifetimes.expiry import chance_gone, fade_span, reach
 from costmodel.lifetimes.offers import Offer
 
 
@@ -11,6 +11,7 @@ class Entry(msgspec.Struct, gc=False):
     readable_from: float
     expiry: float
     offer: Offer
+    used: float
 
 
 class Store:
@@ -30,10 +31,18 @@ class Store:
         return entry if entry and entry.readable_from <= self.now <= entry.expiry else None
 
     def renew(self, entry: Entry) -> None:
-        entry.expiry = expiry_after_read(entry.expiry, self.now, entry.offer.seconds, entry.offer.rule.renews)
+        entry.expiry, entry.used = max(entry.expiry, self._after(entry.offer.read_keeps, entry.offer)), self.now
+
+    def chance_there(self, entry: Entry) -> float:
+        """An entry of a cache that fades is kept while it may be there."""
+        fades = entry.offer.rule.fades
+        return 1 - float(chance_gone(self.now - entry.used, entry.offer.seconds, fades)) if fades else 1.0
+
+    def _after(self, seconds: float, offer: Offer) -> float:
+        return self.now + float(reach(fade_span(seconds, offer.rule.fades)[1]))
 
     def write(self, key: int, tokens: int, offer: Offer) -> Entry:
-        entry = Entry(tokens, self.now + self.delay, self.now + reach(offer.seconds), offer)
+        entry = Entry(tokens, self.now + self.delay, self._after(offer.seconds, offer), offer, self.now)
         if (old := self._entries.get(key)) and old.expiry >= self.now:
             entry.readable_from = min(entry.readable_from, old.readable_from)
         self._entries[key] = entry

@@ -106,10 +106,12 @@ def cold(calls: Calls) -> Array:
     return calls.first | ((calls.gone == 1) & ~calls.hit)
 
 
-def ages(calls: Calls, ttl: float) -> Array:
-    """Each entry's age under a lifetime that runs from the write."""
+def ages(calls: Calls, offer: Offer) -> Array:
+    """Each entry's age: since its last use, or since its write under a lifetime that reads do not renew."""
+    if offer.rule.renews:
+        return calls.gap
     broke = calls.first | calls.changed | ((calls.gone == 0) & ~calls.hit)
-    return np.where(broke, calls.gap, ages_since_write(calls.gap, broke, ttl))
+    return np.where(broke, calls.gap, ages_since_write(calls.gap, broke, offer.seconds, offer.read_keeps))
 
 
 def condensed(calls: Calls, quiet_gap: float, *keys: Any) -> tuple[Calls, Array]:
@@ -132,10 +134,4 @@ def warming_up(traffic: Traffic) -> Array:
     """Second calls that missed only because this provider must see a prefix twice."""
     calls = traffic.calls
     second = shifted(cold(calls) & (calls.read == 0), calls.first) > 0
-    return (
-        second
-        & (calls.read == 0)
-        & (calls.gone == 0)
-        & (calls.held < calls.prompt)
-        & traffic.sold[0].rule.detects_prefix
-    )
+    return second & (calls.read == 0) & (calls.gone == 0) & (calls.held < calls.prompt) & traffic.sold[0].warms_up

@@ -100,7 +100,7 @@ class ModelCosts:
         calls, traffic = priced.calls, self.traffic
         read, held, held_before = reads_under(calls, policy, self.odds, reading), calls.held, calls.held_before
         if traffic.switched_on:
-            read, held = under_rules(calls, read, policy.offer, traffic.cache, traffic.listing.model.min_prefix or 0)
+            read, held = under_rules(calls, read, policy.offer, traffic.cache, traffic.listing.model.min_prefix)
             held_before = shifted(held, calls.first)
         written = np.maximum(held - read, 0) * (not traffic.writes_unreported(policy.offer))
         amounts: dict[str, Any] = {READ: read, "write": written, UNCACHED: calls.prompt - read - written}

@@ -11,6 +11,7 @@ from costmodel.billing.table import Array, Table
 from costmodel.catalog.buckets import READ, UNCACHED, is_write
 from costmodel.catalog.tariff import Tariff
 from costmodel.lifetimes.expiry import reach
+from costmodel.lifetimes.readable import cacheable
 from costmodel.replay.calls import WHOLE, Traffic, latest, shifted, warming_up
 from costmodel.replay.costing import row_costs
 from costmodel.replay.traffic import after_another_model
@@ -61,7 +62,7 @@ def _causes(traffic: Traffic, compacted: Array) -> tuple[Array, Array]:
     calls = traffic.calls
     minimum = traffic.listing.model.min_prefix or 0
     held = calls.held * (not traffic.switched_on)
-    before = shifted(np.where(held >= minimum, held, 0), calls.first)
+    before = shifted(cacheable(held, minimum), calls.first)
     before = before * ~(warming := warming_up(traffic))
     slack = np.maximum((1 - WHOLE) * before, 2 * traffic.cache.matching.step) if traffic.automatic else 0
     short = calls.read < before - slack

@@ -7,9 +7,9 @@ import numpy as np
 
 from costmodel.billing.table import Array
 from costmodel.catalog.schema import Cache
-from costmodel.lifetimes.expiry import chance_gone, ping_interval, pings_sent, reach
+from costmodel.lifetimes.expiry import chance_gone, pings_sent, reach
 from costmodel.lifetimes.offers import AUTO, Offer
-from costmodel.lifetimes.readable import readable
+from costmodel.lifetimes.readable import cacheable, readable
 from costmodel.replay.calls import WHOLE, Calls, Traffic, ages, cold, shifted
 from costmodel.replay.pool import ODDS, Pool
 from costmodel.units import MINUTE
@@ -39,8 +39,7 @@ class Policy:
 
     @property
     def interval(self) -> float:
-        sure = min(self.offer.seconds, *(self.offer.rule.fades or [np.inf]))
-        return ping_interval(sure, self.every if self.pings else None)
+        return float(self.offer.ping_interval(self.every if self.pings else None))
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,7 @@ def reads_under(calls: Calls, policy: Policy, odds: Odds, reading: Reading, same
     """Tokens read by each call. A call whose entry fares as it did in the log keeps its recorded count."""
     offer = policy.offer
     unchanged = (calls.ttl == offer.seconds) & ~calls.switched & (same_cache and not policy.pings)
-    gaps = calls.gap if offer.rule.renews else ages(calls, offer.seconds)
+    gaps = ages(calls, offer)
     gone = np.where(unchanged, calls.gone, _chance_gone(gaps, policy, reading))
     shared_was_gone = chance_gone(calls.shared_gap, calls.head_ttl)
     mixed = calls.head_ttl > calls.ttl
@@ -115,12 +114,12 @@ def _chance_gone(gaps: Array, policy: Policy, reading: Reading) -> Array:
     return chance_gone(idle, max(longest, offer.seconds) if reading == "best" else min(shortest, offer.seconds))
 
 
-def under_rules(calls: Calls, read: Array, offer: Offer, cache: Cache, minimum: float) -> tuple[Array, Array]:
+def under_rules(calls: Calls, read: Array, offer: Offer, cache: Cache, minimum: int | None) -> tuple[Array, Array]:
     """Reads and stored tokens once another model's minimum, rounding and warm-up apply."""
-    held = np.where(calls.held >= minimum, calls.held, 0)
+    held = cacheable(calls.held, minimum)
     read = readable(read, calls.prompt, cache.matching, minimum)
     prompt_before = shifted(calls.prompt, calls.first)
-    if offer.rule.detects_prefix:
+    if offer.warms_up:
         # Only a whole earlier prompt is read, or a prefix that two earlier prompts shared.
         seen_once = shifted(calls.first | (read < WHOLE * calls.reusable), calls.first) > 0
         read = np.where(seen_once & (read < prompt_before - _FRAMING_TOKENS), 0, read)

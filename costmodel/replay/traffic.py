@@ -13,7 +13,7 @@ from costmodel.catalog.catalog import Listing
 from costmodel.catalog.schema import Cache
 from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
-from costmodel.lifetimes.expiry import chance_gone
+from costmodel.lifetimes.expiry import age_that_counts, chance_gone
 from costmodel.lifetimes.offers import AUTO, Offer, offers
 from costmodel.replay.calls import SHRUNK, WHOLE, Calls, Traffic, cold, latest, shifted
 from costmodel.replay.pool import RECORDS, Pool
@@ -162,9 +162,8 @@ def _recorded_expiry(calls: Calls, sold: list[Offer], automatic: bool) -> Array:
             gone = np.where(own, chance_gone(calls.gap, offer.seconds, offer.rule.fades), gone)
         elif not offer.rule.renews and not automatic and own.any():
             written = latest(calls.start, ~calls.hit, calls.first)
-            gone = np.where(
-                own & ~calls.first, chance_gone(calls.start - shifted(written, calls.first), offer.seconds), gone
-            )
+            age = age_that_counts(calls.start - shifted(written, calls.first), calls.gap, offer.read_keeps)
+            gone = np.where(own & ~calls.first, chance_gone(age, offer.seconds), gone)
     return gone
 
 

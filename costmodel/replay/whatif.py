@@ -181,7 +181,7 @@ def _replayed(
     read, held = reads_under(calls, policy, odds, reading, same_cache), calls.held
     if not same_cache or traffic.switched_on:
         cache = tariff.catalog.cache_rules(listing)
-        read, held = under_rules(calls, read, offer, cache, listing.model.min_prefix or 0)
+        read, held = under_rules(calls, read, offer, cache, listing.model.min_prefix)
     rows = priced.take(calls.row)
     rows = rows.with_labels(cache_mode=Labels.constant("implicit" if offer.sold_as == AUTO else "explicit", rows.size))
     unreported = same_cache and traffic.writes_unreported(offer)

@@ -13,8 +13,9 @@ from costmodel.billing.charge import OVERHEAD_INPUT, OVERHEAD_OUTPUT
 from costmodel.catalog.buckets import OUTPUT, READ, STORAGE, UNCACHED
 from costmodel.catalog.cards import Card
 from costmodel.errors import InputError
-from costmodel.lifetimes.expiry import ping_interval, reach
+from costmodel.lifetimes.expiry import reach
 from costmodel.lifetimes.offers import Offer
+from costmodel.lifetimes.readable import least_cached, mean_unread
 from costmodel.lifetimes.renewal import Tally, from_the_write, steady
 from costmodel.scenario.inputs import Scenario
 from costmodel.scenario.terms import Band, Terms
@@ -26,15 +27,26 @@ _NO_GAP = 1e-12
 
 def expected_counts(s: Scenario, terms: Terms, hit: Any = None) -> Iterator[tuple[Card, Amounts]]:
     """Amounts for each rate card. `hit` forces the chance that a later request finds the prefix."""
+    for band, amounts in _by_band(s, terms, hit):
+        yield band.card, amounts if band.share == 1 else {name: n * band.share for name, n in amounts.items()}
+
+
+def _by_band(s: Scenario, terms: Terms, hit: Any) -> Iterator[tuple[Band, Amounts]]:
     offer, end = terms.offer, s.reads + 1.0
     _check(s, offer)
     # A breakpoint after the tail caches text that never repeats.
     stored = s.prefix + s.tail * 1.0 if s.after_tail else s.prefix * 1.0
-    growth = 0 if offer and offer.rule.storage else s.growth
-    minimum = 1 if s.simple else max(terms.min_prefix or 0, 1)
+    writes_tail = offer and terms.writes_whole_prompts(offer) and not (s.after_tail or s.simple)
+    growth: Any = 0 if offer and offer.rule.storage else s.growth
+    minimum = least_cached(None if s.simple else terms.min_prefix)
     first_write = np.minimum(_first_over(stored, growth, minimum - 1), end) if offer else end
     first_read = np.minimum(np.maximum(first_write + 1, s.parallel), end)
     misses = _misses(s, offer, first_read - first_write, hit) if offer else steady(0)
+
+    # A read takes what the request before stored, or the one before that where a prefix must be seen twice.
+    found = stored - growth * (1 + (s.tail > 0) if offer and offer.warms_up and np.any(growth) else 1)
+    if offer and not s.simple and (terms.cache.matching.step > 1 or terms.cache.matching.holdback):
+        found = found - mean_unread(stored, s.tail + growth, growth, terms.cache.matching, terms.min_prefix)
 
     def missed(start: Any, stop: Any) -> tuple[Any, Any]:
         """Expected misses among some later requests, and the sum of those requests' numbers."""
@@ -53,7 +65,9 @@ def expected_counts(s: Scenario, terms: Terms, hit: Any = None) -> Iterator[tupl
                 cached = _total(stored, growth, np.clip(first_write, start, stop), stop)
                 later = np.maximum(first_read, start), np.maximum(first_read, stop)
                 count, numbers = missed(*later)
-                read = _total(stored - growth, growth, *later) - (stored - growth) * count - growth * numbers
+                read = np.maximum(_total(found, growth, *later) - found * count - growth * numbers, 0)
+                if writes_tail:
+                    cached = cached + s.tail * (stop - np.clip(first_write, start, stop))
                 amounts = _split(
                     s,
                     offer,
@@ -62,22 +76,24 @@ def expected_counts(s: Scenario, terms: Terms, hit: Any = None) -> Iterator[tupl
                     read,
                     stored * (np.clip(later[0], start, stop) - np.clip(first_write, start, stop)),
                 )
-            yield band.card, amounts
+            yield band, amounts
         if offer and offer.rule.storage:
             created = stored * (first_read - first_write + missed(first_read, end)[0])
             created = created * ((stored > band.over) & (stored <= band.up_to))
-            yield (
-                band.card,
-                {UNCACHED: created, OVERHEAD_INPUT: created, STORAGE: created * offer.seconds / HOUR},
-            )
+            yield band, creation(created, offer)
         if offer and np.any(s.keep_alive):
-            yield band.card, _pings(s, offer, band, stored, first_read - 1, first_write < end)
+            yield band, _pings(s, offer, band, stored, first_read - 1, first_write < end)
 
 
 def hit_chance(s: Scenario, offer: Offer) -> Any:
     """The chance that a gap ends while a renewing entry lives, before routing losses."""
-    every = ping_interval(offer.seconds, s.ping_every) if np.any(s.keep_alive) else 0
-    return s.traffic.within(reach(offer.seconds, s.keep_alive, every) / _mean_gap(s))
+    pinged = s.keep_alive * offer.ping_interval(s.ping_every) if np.any(s.keep_alive) else 0
+    return s.traffic.alive(offer.seconds, offer.rule.fades, _mean_gap(s), pinged)
+
+
+def creation(tokens: Any, offer: Offer) -> Amounts:
+    """A cache that is billed for storage is made by a request of its own, and stored for its whole lifetime."""
+    return {UNCACHED: tokens, OVERHEAD_INPUT: tokens, STORAGE: tokens * offer.seconds / HOUR}
 
 
 def _check(s: Scenario, offer: Offer | None) -> None:
@@ -99,9 +115,10 @@ def _misses(s: Scenario, offer: Offer, writers: Any, hit: Any) -> Tally:
     if hit is not None or s.simple:
         return steady(1 - (routed if hit is None else hit * (1 - never)))
     if not offer.rule.renews:
-        return from_the_write(s.traffic, reach(offer.seconds) / _mean_gap(s), routed, float(np.max(s.reads)))
+        lifetime, kept = reach(offer.seconds) / _mean_gap(s), reach(offer.read_keeps) / _mean_gap(s)
+        return from_the_write(s.traffic, lifetime, routed, float(np.max(s.reads)), kept if offer.read_keeps else 0.0)
     alive = hit_chance(s, offer)
-    if not offer.rule.detects_prefix:
+    if not offer.warms_up:
         return steady(1 - alive * routed)
     # The provider must see the prefix twice before it is stored, and again after each expiry.
     changing = s.tail > 0
@@ -126,7 +143,7 @@ def _split(s: Scenario, offer: Offer, plain: Amounts, cached: Any, read: Any, fi
 
 def _pings(s: Scenario, offer: Offer, band: Band, stored: Any, first: Any, cached: Any) -> Amounts:
     """Pings follow each request from `first` on. After the last one they all go out."""
-    each_gap = s.traffic.pings(s.keep_alive, ping_interval(offer.seconds, s.ping_every) / _mean_gap(s))
+    each_gap = s.traffic.pings(s.keep_alive, offer.ping_interval(s.ping_every) / _mean_gap(s))
     start, stop = _run(band, stored + s.ping_tail, s.growth, s.reads + 1.0)
     between = np.clip(start, first, s.reads), np.clip(stop, first, s.reads)
     after_last = s.keep_alive * ((start <= s.reads) & (s.reads < stop))

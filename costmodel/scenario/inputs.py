@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
 from costmodel.errors import InputError, did_you_mean
 from costmodel.lifetimes.arrivals import KINDS, Arrivals
+from costmodel.scenario.hours import Hours, parse_hours
 from costmodel.units import parse_count, parse_duration, parse_number
 
 MAX_TOKENS, MAX_READS, MAX_PINGS = 10**8, 10**9, 10**4
@@ -40,6 +41,7 @@ class Workload(Pricing, total=False):
     auto_ttl: Duration | None
     min_prefix: Count | None
     modifiers: str | Sequence[str] | None
+    hours: str | None
     hypothetical: bool
 
 
@@ -73,6 +75,7 @@ class Scenario:
     auto_ttl: float | None = None
     min_prefix: int | None = None
     modifiers: tuple[str, ...] = ()
+    hours: Hours | None = None
     hypothetical: bool = False
     seeks_pings: bool = True
     """Whether a comparison may choose a ping limit. It may not if one was given, even zero."""
@@ -128,6 +131,7 @@ PARSERS: dict[str, Callable[[Any, str], Any]] = NUMERIC | {
     "auto_ttl": _lifetime,
     "min_prefix": _TOKENS,
     "modifiers": _modifiers,
+    "hours": parse_hours,
 }
 _NAMES = [field.name for field in fields(Scenario) if field.name != "seeks_pings"]
 

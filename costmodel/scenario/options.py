@@ -14,11 +14,12 @@ from costmodel.catalog.tariff import Tariff
 from costmodel.display import Block, Grid, Notes, Result
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE
+from costmodel.scenario.hours import OFF_PEAK, PEAK, Hours
 from costmodel.scenario.inputs import Count, Scenario, Workload, describe
 from costmodel.scenario.pricing import bill_of, costs_of, scenario_notes
 from costmodel.scenario.terms import Terms, terms_for
 from costmodel.scenario.thresholds import fewest_reads
-from costmodel.units import DAY, HOUR, MINUTE, format_amount, format_duration
+from costmodel.units import DAY, HOUR, MINUTE, format_amount, format_duration, format_money
 
 NO_CACHE, AFTER_TAIL, KEEP_ALIVE = "no cache", "breakpoint after tail", "keep-alive"
 _PING_LIMITS = np.array([*range(1, 17), 20, 24, 32, 48, 64])
@@ -44,6 +45,21 @@ class Option:
         limits = _PING_LIMITS[:, None] if self.free_pings else self.scenario.keep_alive
         costs = costs_of(replace(self.scenario, gap=gaps, keep_alive=limits), self.terms).cost
         return np.broadcast_to(costs, (np.size(limits), len(gaps))).min(axis=0)
+
+    def by_hours(self) -> dict[str, float]:
+        """The cost with every request at peak, and off-peak. Empty where the hours were not in question."""
+        if not self.terms.hours:
+            return {}
+        scenarios = (replace(self.scenario, hours=Hours(name)) for name in (PEAK, OFF_PEAK))
+        terms = (replace(terms_for(each, self.terms.tariff), offer=self.terms.offer) for each in scenarios)
+        costs = (float(costs_of(self.scenario, each).cost) for each in terms)
+        return dict(zip(("peak_cost", "off_peak_cost"), costs, strict=True))
+
+    def hours_sentence(self) -> str:
+        if not (costs := self.by_hours()):
+            return ""
+        peak, off_peak = (format_money(cost, self.terms.tariff.currency) for cost in costs.values())
+        return f"{self.terms.listing.id} would cost {peak} if all were at peak, and {off_peak} if all were off-peak."
 
     @property
     def savings(self) -> float:
@@ -108,6 +124,7 @@ class Comparison(Result):
             {"model": o.terms.listing.id, "option": o.label, "cost": o.cost}
             | {"cost_without_cache": o.cost_without_cache, "savings": o.savings}
             | {"break_even_reads": fewest_reads(o.scenario, o.terms)}
+            | o.by_hours()
             for o in self.options
         ]
 
@@ -131,7 +148,9 @@ class Comparison(Result):
         header = ["model", "option", f"cost ({self.tariff.currency})", "savings", "pays from read"]
         notes = [Notes("Not priced", self.left_out), Notes("Assumptions", self.assumptions)]
         several = len({option.terms.listing.id for option in self.options}) > 1
-        return [f"Prices of {self.tariff.on}.", Grid(header, rows, labels=2), *[self.price_grid()] * several, *notes]
+        hours = [option.hours_sentence() for option in (self.options if several else self.options[:1])]
+        prices = [self.price_grid()] * several
+        return [f"Prices of {self.tariff.on}.", Grid(header, rows, labels=2), *hours, *prices, *notes]
 
     def price_grid(self) -> Grid:
         """Each model's rates per million tokens, and what they come to."""
@@ -142,14 +161,15 @@ class Comparison(Result):
 
 def _price_cells(option: Option) -> list[str]:
     prompt, terms = option.scenario.prefix + option.scenario.tail, option.terms
-    rates = next(band for band in terms.bands if prompt <= band.up_to).card.rates
+    card = next(band for band in terms.bands if prompt <= band.up_to).card
+    rates, name = card.rates, terms.listing.id + f" ({card.variant} rates)" * bool(terms.hours)
     offer = terms.offer or next(iter(terms.sold), None)
     plain, read, write = rates.get(UNCACHED), rates.get(READ), rates.get(offer.write_bucket) if offer else None
     multiple = f"{float(write / plain):.3g}x" if write and plain else ""
     multiple += " + storage" if offer and offer.rule.storage else ""
     ratio = f"1/{float(plain / read):.{3 if plain / read < 10 or plain / read > 99 else 2}g}" if plain and read else ""
     amounts = ("unknown" if rate is None else format_amount(rate) for rate in (plain, read, rates.get(OUTPUT)))
-    return [terms.listing.id, *amounts, multiple, ratio, format_amount(option.cost)]
+    return [name, *amounts, multiple, ratio, format_amount(option.cost)]
 
 
 def compare_options(

@@ -37,13 +37,14 @@ class Outcome(Bill):
 
     def to_dict(self) -> dict[str, Any]:
         named = {"model": self.model, "on": self.on, "ttl": self.ttl}
-        return named | super().to_dict() | {"break_even": asdict(self.break_even)}
+        return named | super().to_dict() | self.option.by_hours() | {"break_even": asdict(self.break_even)}
 
     def blocks(self) -> list[Block]:
         answers = Grid(["break-even", ""], list(zip(BREAK_EVEN_LABELS, break_even_cells(self.break_even), strict=True)))
         sources = [f"Price from {e.start} ({e.confidence}, checked {e.checked}): {e.source}" for e in self.entries]
         title = f"{self.model}, lifetime {self.ttl}, prices of {self.on}"
-        return [title, self.verdict(), self.bucket_grid(), answers, *self.evidence(), *sources]
+        verdict = f"{self.verdict()} {self.option.hours_sentence()}".strip()
+        return [title, verdict, self.bucket_grid(), answers, *self.evidence(), *sources]
 
 
 BREAK_EVEN_LABELS = ("fewest reads that pay", "long-run hit chance needed", "longest mean gap")

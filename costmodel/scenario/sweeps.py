@@ -20,7 +20,8 @@ from costmodel.units import parse_duration
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_CELLS = 50_000_000
+MAX_CELLS = 10_000_000
+"""With every input swept, this many cells fit in 3 GiB."""
 _NEVER_SWEPT = ("gaps", "modifiers", "prices")
 
 
@@ -49,6 +50,7 @@ class Swept(Pricing, total=False):
     auto_ttl: ArrayLike
     min_prefix: ArrayLike
     modifiers: ArrayLike
+    hours: ArrayLike
     hypothetical: ArrayLike
 
 

@@ -54,7 +54,7 @@ def needed_hit_rate(scenario: Scenario, terms: Terms) -> float | None:
     start = _LONG_RUN + scenario.parallel
     far = replace(scenario, reads=np.array([start, 2 * start]))
     if scenario.growth:
-        terms = replace(terms, bands=[replace(terms.bands[0], up_to=np.inf)])
+        terms = replace(terms, bands=[replace(band, up_to=np.inf) for band in terms.bands if band.over < 0])
     never, always = (float(np.diff(costs_of(far, terms, hit).savings)[0]) for hit in (0.0, 1.0))
     if always <= 0 or not costs_of(far, terms, 1.0).pays[-1]:
         return None

@@ -64,6 +64,7 @@ _RARE = {
     "spread": ("Burstiness", "1.5, for bursty gaps"),
     "auto_ttl": ("Auto lifetime", "the catalog's assumption"),
     "min_prefix": ("Minimum prefix", "the model's"),
+    "hours": ("Hours", "all, peak, off-peak or 9-18 +08:00"),
     "modifiers": ("Modifiers", "such as batch or fast"),
 }
 WORKLOAD = (
