@@ -26,6 +26,7 @@ if TYPE_CHECKING:  # so that editors see each name's signature
     from costmodel.replay.causes import explain as explain
     from costmodel.reports.export import report as report
     from costmodel.reports.share import share as share
+    from costmodel.reports.shared_plan import share_plan as share_plan
     from costmodel.scenario.decisions import batch_or_cache as batch_or_cache
     from costmodel.scenario.decisions import compact_or_continue as compact_or_continue
     from costmodel.scenario.decisions import pad_prefix as pad_prefix
@@ -51,6 +52,7 @@ _HOMES = {
     "compare_options": "scenario.options",
     "compare_models": "scenario.options",
     "share": "reports.share",
+    "share_plan": "reports.shared_plan",
     "sweep": "scenario.sweeps",
     "plan": "planning.planner",
     "fit_workload": "planning.fitting",

@@ -52,6 +52,8 @@ _MEANINGS = {
     "requests": ("N", "Requests that share the prefix."),
     "jobs": ("N", "Requests in the run."),
     "batch_hit_rate": ("SHARE", "The share of a batch that you expect to hit."),
+    # Plans
+    "fit": (FLAG, "Write the workload that describes the usage under these paths."),
     # The catalog
     "history": (FLAG, "Show every price that the model has had."),
     "since": ("DATE", "Show what changed between this date and --on."),

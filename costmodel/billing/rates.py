@@ -53,6 +53,15 @@ def assign_cards(table: Table, tariff: Tariff) -> tuple[Array, list[Card]]:
     return np.array(positions, np.int32)[groups], list(cards)
 
 
+def modifiers_by_row(table: Table) -> tuple[Array, list[tuple[str, ...]]]:
+    """Each row's position in a list of sets of modifiers."""
+    columns = {name: table.label(name) for name in MODIFIER_COLUMNS}
+    groups, rows = group_rows(*(column.codes for column in columns.values()))
+    found = [_modifiers({name: column.at(row).strip().lower() for name, column in columns.items()}) for row in rows]
+    distinct = list(dict.fromkeys(found))
+    return np.array([distinct.index(names) for names in found])[groups], distinct
+
+
 def rates_of(cards: Sequence[Card], name: str) -> Array:
     """One bucket's rate on each card, as floats. NaN where it has none."""
     return np.array([float(card.rates.get(card.bucket_for(name), math.nan)) for card in cards])

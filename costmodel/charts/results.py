@@ -3,7 +3,7 @@
 from costmodel.billing.bill import Bill, as_float
 from costmodel.catalog.buckets import OUTPUT, READ, UNCACHED
 from costmodel.catalog.views import PriceList
-from costmodel.charts import finance, scenario, usage
+from costmodel.charts import finance, planning, scenario, usage
 from costmodel.charts.plot import (
     Plot,
     bucket_bars,
@@ -21,6 +21,7 @@ from costmodel.finance.allocation import Showback
 from costmodel.finance.bridge import Variance
 from costmodel.finance.projection import Forecast
 from costmodel.finance.reconciliation import Reconciliation
+from costmodel.planning.estimates import Plan, RouteBill
 from costmodel.prefix.breaks import Break, Breaks
 from costmodel.prefix.placement import Placement
 from costmodel.prefix.simulation import Simulation
@@ -40,6 +41,10 @@ def plot_of(result: Result) -> Plot:
         case Comparison():
             is_one_model = len({option.terms.listing.id for option in result.options}) == 1
             return scenario.cost_by_reads(result) if is_one_model else scenario.cost_by_model(result)
+        case Plan():
+            return planning.cost_by_route(result)
+        case RouteBill():
+            return planning.cost_by_volume(result)
         case Decision():
             return scenario.decision_costs(result)
         case Replay():

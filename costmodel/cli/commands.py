@@ -57,6 +57,34 @@ def compare(model: str, **inputs: Any) -> Any:
 
 
 @command(
+    click.Argument(["paths"], nargs=-1, required=True, type=Path, metavar="FILE"),
+    option("model", "Try these models, with commas between, in place of each route's own.", "NAMES"),
+    option("ttl", "Force one lifetime on every layer, with no pings."),
+    "fit",
+    output_file("An .html page whose sliders need no Python, or with --fit a new .yaml file.", required=False),
+    option("tz", "With --fit: the zone of the workload's hours. Default: UTC."),
+    "thread columns overlap currency fx prices json",
+)
+def plan(paths: tuple[Path, ...], fit: bool, output: Path | None = None, **inputs: Any) -> Any:
+    """A product's monthly cost and best policy, from a workload file."""
+    of_usage = {name: inputs.pop(name) for name in ("tz", "thread", "columns", "overlap") if name in inputs}
+    reading = {name: inputs.pop(name) for name in ("progress", "workers")}
+    if fit:
+        if not output or inputs.keys() & {"model", "ttl"}:
+            raise InputError(
+                "--fit needs -o FILE.yaml, and takes no --model or --ttl. Give those when you plan the file."
+            )
+        found = costmodel.fit_workload(paths, output, **inputs, **of_usage, **reading)
+        return Done(f"Wrote {output}. {found['note']}", found)
+    if len(paths) > 1 or of_usage:
+        raise InputError("A plan takes one workload file. To describe usage, add --fit and -o FILE.yaml.")
+    result = costmodel.plan(paths[0], **inputs)
+    if output:
+        click.echo(f"Wrote {costmodel.share_plan(result, output)}.", err=True)
+    return result
+
+
+@command(
     click.Argument(["model"], required=False),
     "history since check schema import_litellm",
     output_file("Where the imported overlay goes.", required=False),
@@ -97,15 +125,21 @@ def collect(**inputs: Any) -> Any:
     return costmodel.collect(**inputs)
 
 
-@command(output_file("A .csv gets usage, and a .jsonl requests."), "json")
+@command(output_file("A .csv gets usage, a .jsonl requests, and a .yaml a workload."), "json")
 def sample(output: Path) -> Any:
     """Write a generated sample to try the other commands on."""
     from costmodel.prefix.sample import write_sample_requests
     from costmodel.usage.sample import write_sample
 
+    if output.suffix == ".yaml":
+        from costmodel.planning.examples import EXAMPLES
+        from costmodel.planning.workloads import write_workload
+
+        write_workload(example := {"note": "This workload is a made-up example."} | EXAMPLES["Help desk"], output)
+        return Done(f"Wrote a made-up workload to {output}.", example)
     write = {".csv": write_sample, ".jsonl": write_sample_requests}.get(output.suffix)
     if write is None or output.exists():
-        raise InputError(f"{output}: name a new .csv file for usage, or a new .jsonl file for requests.")
+        raise InputError(f"{output}: name a new .csv file for usage, .jsonl for requests, or .yaml for a workload.")
     count = write(output)
     return Done(f"Wrote {count:,} generated calls to {output}.", {"requests": count})
 

@@ -4,9 +4,9 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from costmodel.lab.notebook import BreakEvenLab, DecisionLab, FinanceLab, Lab, PrefixLab, UsageLab
+    from costmodel.lab.notebook import BreakEvenLab, DecisionLab, FinanceLab, Lab, PlanLab, PrefixLab, UsageLab
 
-__all__ = ["BreakEvenLab", "DecisionLab", "FinanceLab", "Lab", "PrefixLab", "UsageLab"]
+__all__ = ["BreakEvenLab", "DecisionLab", "FinanceLab", "Lab", "PlanLab", "PrefixLab", "UsageLab"]
 
 
 def __getattr__(name: str) -> object:

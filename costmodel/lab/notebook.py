@@ -87,6 +87,16 @@ class DecisionLab(Lab):
     _first_page = "decisions"
 
 
+class PlanLab(Lab):
+    """A product's month, from the workload file at `path`. Without one it shows a made-up example."""
+
+    _first_page = "plan"
+
+    def __init__(self, path: PathLike | None = None, prices: Prices = None, **inputs: object) -> None:
+        super().__init__(prices, **({"file": Path(path)} if path else {}))
+        self.set(**inputs)
+
+
 class _ReadingLab(Lab):
     _files: ClassVar[str] = "usage"
 

@@ -22,6 +22,7 @@ from costmodel.units import Figure
 
 PAGES = {
     "breakeven": "Break-even",
+    "plan": "Plan",
     "usage": "My usage",
     "decisions": "Decisions",
     "prefix": "Prefix matcher",

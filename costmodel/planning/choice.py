@@ -76,4 +76,4 @@ def _split(tried: list[Priced], ranked: int, ranks: Floats, best: list[Policy], 
             cut = totals[volume].argmin()
             popular, rest = (group[part[:, volume, cut].argmin()].policy for part in (before, after))
             best[volume] = replace(popular, top=round(ranks[cut]), rest=rest.marks)
-            costs[volume] = to_beat[volume] = totals[volume, cut]
+            costs[volume], to_beat[volume] = totals[volume, cut], totals[volume, cut] * (1 - _WORTH)

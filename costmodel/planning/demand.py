@@ -73,17 +73,24 @@ class Demand:
         for period, bands in enumerate(market.bands(segments[0].offer if segments else None)):
             for band in bands:
                 if (turns := self._turns_in(band.over, band.up_to)) is not None:
-                    yield from self._band(band, bands, turns * shares[:, period, None], segments, [h[:, period] for h in hits])
+                    yield from self._band(
+                        band, bands, turns * shares[:, period, None], segments, [h[:, period] for h in hits]
+                    )
             if warm and (offer := marks[warm - 1]):
                 tokens, day = self.route.ends[warm - 1], self._day(market.periods)
                 sent = np.outer(warmth.pings(self.route, day, offer, self.volumes)[period], self.bins.share)
                 read = sent * float(readable(tokens, tokens, market.terms.cache.matching, market.terms.min_prefix))
-                yield _card_for(bands, tokens), {READ: read, UNCACHED: sent * tokens - read, OVERHEAD_INPUT: sent * tokens}
+                yield (
+                    _card_for(bands, tokens),
+                    {READ: read, UNCACHED: sent * tokens - read, OVERHEAD_INPUT: sent * tokens},
+                )
 
     def _band(self, band: Band, bands: list[Band], turns: Floats, segments: list[Segment], hits: list[Floats]) -> Lines:
         """`turns` says how often a conversation has each turn in this band, in the row of its kind of turn."""
         each, often = self._conversations, turns.sum(axis=0)
-        amounts: dict[str, float | Floats] = defaultdict(float, requests=often.sum(), **{UNCACHED: often @ self._prompt})
+        amounts: dict[str, float | Floats] = defaultdict(
+            float, requests=often.sum(), **{UNCACHED: often @ self._prompt}
+        )
         amounts[OUTPUT] = often.sum() * self.route.output
         for segment, hit in zip(segments, hits, strict=True):
             stored, offer = often @ segment.stored, segment.offer
@@ -116,7 +123,11 @@ class Demand:
             if level == len(marks) - 1 and terms.writes_whole_prompts(offer):
                 end = self._prompt
             stored = cacheable(end, terms.min_prefix)
-            read = stored if offer.rule.storage else readable(matched, self._prompt, terms.cache.matching, terms.min_prefix)
+            read = (
+                stored
+                if offer.rule.storage
+                else readable(matched, self._prompt, terms.cache.matching, terms.min_prefix)
+            )
             read = np.maximum(read, read_before)
             found.append(Segment(level, offer, stored - stored_before, read - read_before))
             stored_before, read_before = stored, read
@@ -135,12 +146,16 @@ class Demand:
                 hit = np.maximum(hit, hits[0] * (segments[-len(hits)].level < len(self.route.prefix)))
             hits.insert(0, hit)
         # An explicit cache is asked for by name, so no request is routed past it.
-        return [hit if routed == 1 or s.offer.rule.storage else hit * routed for hit, s in zip(hits, segments, strict=True)]
+        return [
+            hit if routed == 1 or s.offer.rule.storage else hit * routed for hit, s in zip(hits, segments, strict=True)
+        ]
 
     def _chance(self, level: int, offer: Offer, periods: tuple[Period, ...]) -> Floats:
         route, shape = self.route, (3, len(periods), *self._conversations.shape)
         if level == len(route.prefix):  # each turn writes a new entry, so its lifetime always starts afresh
-            return np.full(shape, warmth.own_hit(route, offer.seconds, offer) ** (1 + (offer.warms_up and route.tail > 0)))
+            return np.full(
+                shape, warmth.own_hit(route, offer.seconds, offer) ** (1 + (offer.warms_up and route.tail > 0))
+            )
         others = of_paths(tuple(layer for i, layer in enumerate(route.prefix[: level + 1]) if i != route.ranked))
         ranked = self.bins if route.ranked is not None and route.ranked <= level else ONE
         loads = self.volumes[:, None, None] * np.outer(ranked.chance, others.chance)

@@ -59,7 +59,9 @@ class RouteBill(Bill):
         if (start := self.curve.pays_from) is None:
             pays = f"Caching does not pay at any volume up to {MOST:,.0f} conversations a month."
         else:
-            pays = f"Caching pays from about {start:,.0f} conversations a month." if start > 1 else "Caching always pays."
+            pays = (
+                f"Caching pays from about {start:,.0f} conversations a month." if start > 1 else "Caching always pays."
+            )
         opening = [f"At the lowest volumes: {first.policy}."] * bool(later and first.policy != NO_CACHE)
         return [pays, *opening, *(f"From about {each.conversations:,.0f}: {each.policy}." for each in later)]
 
@@ -72,7 +74,11 @@ class RouteBill(Bill):
 
     def to_dict(self) -> dict[str, object]:
         marks = dict(zip(self.inputs.levels, (offer and offer.name for offer in self.deployed.marks), strict=True))
-        more: dict[str, object] = {"settings": self.settings, "lifetimes": marks, "top_variants": self.deployed.top or None}
+        more: dict[str, object] = {
+            "settings": self.settings,
+            "lifetimes": marks,
+            "top_variants": self.deployed.top or None,
+        }
         if self.chosen:
             cost, crossings = as_float(self.cost), [each._asdict() for each in self.curve.crossings]
             more |= {"range": [cost + self.spread.down, cost + self.spread.up], "crossings": crossings}
@@ -113,13 +119,13 @@ class Plan(Bill):
         if not self.swings:
             return text
         (low, high), most = map(format_amount, self.range), self.swings[0]
-        return f"{text} Your ranges give {low} to {high}, and {most.route}'s {most.input} matters most."
+        return f"{text} Your ranges give {low} to {high}, most of all through {most.input} in {most.route}."
 
     def verdict(self) -> str:
         return f"{self.headline()} {self.details()}"
 
     def route_grid(self) -> Grid:
-        header = ["route", "model", "policy", f"cost ({self.currency})", "without cache", "a conversation"]
+        header = ["route", "model", "policy", f"cost ({self.currency})", "without cache", "each"]
         rows = [
             [r.route, r.model, r.policy]
             + [format_amount(amount or 0) for amount in (r.cost, r.cost_without_cache, r.cost_per_conversation)]

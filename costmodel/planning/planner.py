@@ -13,6 +13,7 @@ from costmodel.catalog.catalog import Prices
 from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.errors import InputError
 from costmodel.files import PathLike
+from costmodel.lifetimes.offers import Offer
 from costmodel.planning.choice import choose_policy
 from costmodel.planning.demand import Demand
 from costmodel.planning.estimates import Plan, RouteBill
@@ -95,16 +96,17 @@ def _ledger(demand: Demand, policy: Policy, tariff: Tariff) -> Ledger:
 def _notes(route: Route, policy: Policy) -> Iterable[str]:
     market = policy.market
     model = market.terms.listing.id
-    for offer in policy.offers or [None]:
+    offers: Sequence[Offer | None] = policy.offers or (None,)
+    for offer in offers:
         yield from (f"{model}: {note}" for note in replace(market.terms, offer=offer, hours="").notes())
     if len({period.window for period in market.periods}) > 1:
         yield f"{model}: Each hour of the month has its own peak or off-peak price."
     if len({period.moment for period in market.periods}) > len({period.window for period in market.periods}):
         yield f"{model}: The price changes during the month, and each day has its own."
-    if market.mode == BATCH and policy.offers:
-        yield f"A batch of {route.name} is assumed to find {route.batch_hit_rate:.0%} of live entries (see batch_hit_rate)."
+    if (market.mode == BATCH and policy.offers) or route.can_wait:
+        yield f"A batch is assumed to find {route.batch_hit_rate:.0%} of live entries (see batch_hit_rate)."
     if route.can_wait and market.mode == LIVE:
-        yield f"{model}: Waiting saves nothing, at the batch and off-peak prices that are known."
+        yield f"{model}: No known batch or off-peak price beats live calls with this cache."
     if policy.warm:
         yield "A ping is priced as a read with no output."
     if route.note:

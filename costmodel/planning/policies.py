@@ -35,9 +35,8 @@ class Policy:
     def words(self, route: Route, counted: bool = True) -> str:
         text = _marks_in_words(self.marks, route)
         if self.top and route.ranked is not None:
-            layer, others = route.prefix[route.ranked], _marks_in_words(self.rest, route)
-            count = f"{self.top:,} " * counted
-            text += f" for the {count}most popular of {layer.variants:,.0f} {layer.name} variants; otherwise {others}"
+            others = _marks_in_words((*[None] * route.ranked, *self.rest[route.ranked :]), route)
+            text += f" for the top {f'{self.top:,} ' * counted}variants, else {others}"
         text += f"; keep {route.prefix[self.warm - 1].name} warm" if self.warm else ""
         return text if self.market.mode == LIVE else f"{self.market.mode}, {text}"
 
@@ -47,7 +46,9 @@ class Policy:
         if self.market.mode != LIVE:
             steps.append("Send these as a batch." if self.market.mode == BATCH else "Send these only off-peak.")
         if self.top:
-            steps.append(f"For the {self.top:,} most popular variants: {_steps(self.marks, route, cache.matching)}")
+            layer = route.prefix[route.ranked or 0]
+            which = f"{self.top:,} most popular of {layer.variants:,.0f} {layer.name} variants"
+            steps.append(f"For the {which}: {_steps(self.marks, route, cache.matching)}")
         steps.append("For the others: " * bool(self.top) + _steps(self.rest or self.marks, route, cache.matching))
         if cache.breakpoint_after_tail and self.offers:
             steps.append("Use explicit breakpoints only, because the default one also writes the tail.")
@@ -77,7 +78,8 @@ def _steps(marks: Marks, route: Route, matching: Matching) -> str:
         return f"Create a cache of the prompt up to the end of {name}, with a TTL of {last.name}, when none is alive."
     if not matching.breakpoints:
         return last.rule.setting or f"Choose the {last.name} lifetime."
-    return " ".join(f"Put a {o.name} breakpoint after {name}. {o.rule.setting}".strip() for name, o in marked)
+    places = " and ".join(f"a {offer.name} breakpoint after {name}" for name, offer in marked)
+    return " ".join([f"Put {places}.", *dict.fromkeys(offer.rule.setting for _, offer in marked)]).strip()
 
 
 def policies_for(route: Route, market: Market, ttl: str | None) -> Iterator[Policy]:
@@ -91,7 +93,10 @@ def policies_for(route: Route, market: Market, ttl: str | None) -> Iterator[Poli
         yield from [Policy(market, marks) for marks in found if _depth(marks) == most] or [nothing]
     else:
         lengths = [replace(o, seconds=s) for o in market.sold if o.rule.any_length for s in _LENGTHS]
-        plain = [Policy(market, m) for m in _marks(route, market, lengths + [o for o in market.sold if not o.rule.any_length])]
+        plain = [
+            Policy(market, m)
+            for m in _marks(route, market, lengths + [o for o in market.sold if not o.rule.any_length])
+        ]
         # An automatic cache cannot be turned off, and never costs more.
         automatic = [policy for policy in plain if policy.offers[0].sold_as == AUTO]
         yield from (*(automatic or [nothing]), *(policy for policy in plain if policy.offers[0].sold_as != AUTO))

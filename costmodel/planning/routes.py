@@ -19,12 +19,12 @@ class Layer(NamedTuple):
 
 
 class Uncertain(NamedTuple):
-    """A number that was given as a range. `index` says which layer or hour it belongs to, if any."""
+    """A number that was given as a range. `place` says which layer or hour it belongs to, if any."""
 
     field: str
     low: float
     high: float
-    index: int | None = None
+    place: int | None = None
 
 
 @dataclass(frozen=True)
@@ -52,10 +52,12 @@ class Route:
     auto_ttl: float | None = None
     ranges: tuple[Uncertain, ...] = ()
     note: str = ""
+    recorded: Arrivals | None = None
+    """A log's own gaps, in place of `arrivals`."""
 
     @functools.cached_property
     def traffic(self) -> Arrivals:
-        return Arrivals(self.arrivals, self.spread)
+        return self.recorded or Arrivals(self.arrivals, self.spread)
 
     @property
     def mean_gap(self) -> float:
@@ -83,7 +85,7 @@ class Route:
 
     def varied(self, number: Uncertain, value: float) -> "Route":
         """The route with one uncertain number at another value."""
-        if (i := number.index) is None:
+        if (i := number.place) is None:
             return replace(self, **{number.field: value})  # type: ignore[arg-type]
         if number.field == "hours":
             return replace(self, hours=(*self.hours[:i], value, *self.hours[i + 1 :]))
@@ -91,9 +93,9 @@ class Route:
         return replace(self, prefix=(*self.prefix[:i], layer, *self.prefix[i + 1 :]))
 
     def label(self, number: Uncertain) -> str:
-        if number.index is None:
+        if number.place is None:
             return number.field.replace("_", " ")
-        return f"hour {number.index}" if number.field == "hours" else f"{self.prefix[number.index].name} {number.field}"
+        return f"hour {number.place}" if number.field == "hours" else f"{self.prefix[number.place].name} {number.field}"
 
 
 @dataclass(frozen=True)

@@ -46,20 +46,29 @@ def volume_curve(route: Route, month: Month, ttl: str | None) -> Curve:
     if changes := [i for i in range(len(states) - 1) if states[i] != states[i + 1]]:
         # Look closer inside each step where something changed, twice over.
         for _ in range(2):
-            inside = np.concatenate([np.geomspace(*volumes[i : i + 2], _FINER + 1)[1:-1] for i in changes])
+            inside = np.concatenate([np.geomspace(volumes[i], volumes[i + 1], _FINER + 1)[1:-1] for i in changes])
             finer = choose_policy(closer := Demand(route, inside), route, month, ttl)
             order = np.argsort(np.r_[volumes, inside])
             merged = states + _states(closer, finer.best, finer.costs)
-            volumes, costs, states = np.r_[volumes, inside][order], np.r_[costs, finer.costs][order], [merged[i] for i in order]
+            volumes, costs, states = (
+                np.r_[volumes, inside][order],
+                np.r_[costs, finer.costs][order],
+                [merged[i] for i in order],
+            )
             changes = [i for i in range(len(states) - 1) if states[i] != states[i + 1]]
     starts = [0, *(i + 1 for i in changes if states[i][0] != states[i + 1][0])]
+    # A policy that wins over a sliver of volumes is a tie, and not worth naming.
+    starts = [
+        i for i, after in zip(starts, [*volumes[starts[1:]], np.inf], strict=True) if after > 1.03 * volumes[i] or not i
+    ]
+    starts = [i for n, i in enumerate(starts) if not n or states[i][0] != states[starts[n - 1]][0]]
     crossings = [Crossing(_rounded(volumes[i]), states[i][0], costs[i] / volumes[i]) for i in starts]
     winners = {words for words, _ in states}
     curves = {each.policy.words(route): each.by_bin.sum(axis=1) / _VOLUMES for each in coarse.tried}
     return Curve(
         _VOLUMES,
         coarse.costs / _VOLUMES,
-        float(_plain(demand, coarse.best[-1])[0]),
+        float(without_cache(demand, coarse.best[-1])[0]),
         {words: curve for words, curve in curves.items() if words in winners},
         crossings,
         next((_rounded(volume) for volume, (_, pays) in zip(volumes, states, strict=True) if pays), None),
@@ -69,14 +78,14 @@ def volume_curve(route: Route, month: Month, ttl: str | None) -> Curve:
 def _states(demand: Demand, best: list[Policy], costs: Floats) -> list[tuple[str, bool]]:
     """Each volume's best policy in words, and whether caching saves anything there."""
     plain = {policy.market: policy for policy in best}
-    without = {market: _plain(demand, policy) for market, policy in plain.items()}
+    without = {market: without_cache(demand, policy) for market, policy in plain.items()}
     return [
         (policy.words(demand.route, counted=False), bool(Costs(costs[i], without[policy.market][i]).pays))
         for i, policy in enumerate(best)
     ]
 
 
-def _plain(demand: Demand, policy: Policy) -> Floats:
+def without_cache(demand: Demand, policy: Policy) -> Floats:
     return np.asarray(total_of(demand.lines(Policy(policy.market, (None,) * len(policy.marks)))).cost.sum(axis=1))
 
 

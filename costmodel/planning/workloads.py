@@ -1,15 +1,18 @@
-"""Read a workload file, or say which route and field is wrong."""
+"""Write a workload file, and read one or say which route and field is wrong."""
 
 import functools
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
+import yaml
+
 from costmodel.billing.periods import time_zone
 from costmodel.catalog.yaml_text import read_documents
 from costmodel.errors import InputError, did_you_mean
-from costmodel.files import PathLike
+from costmodel.files import PathLike, replacing
 from costmodel.planning.routes import Layer, Product, Route, Uncertain
 from costmodel.scenario.inputs import MAX_TOKENS, PARSERS
 from costmodel.units import parse_count, parse_duration, parse_number
@@ -57,6 +60,22 @@ def read_document(path: PathLike) -> Document:
     return documents[0]
 
 
+def workload_text(document: Document) -> str:
+    given = {name: value for name, value in document.items() if value is not None}
+    return yaml.safe_dump(
+        json.loads(json.dumps(given)), sort_keys=False, default_flow_style=None, allow_unicode=True, width=120
+    )
+
+
+def write_workload(document: Document, file: PathLike) -> None:
+    """People edit these files, so one that exists is never replaced."""
+    if Path(file).suffix.lower() not in (".yaml", ".yml", ".json") or Path(file).exists():
+        raise InputError(f"{file}: name a new .yaml or .json file for the workload.")
+    with replacing(file) as scratch:
+        is_json = Path(file).suffix.lower() == ".json"
+        scratch.write_text(json.dumps(document, indent=1) if is_json else workload_text(document), encoding="utf-8")
+
+
 def parse_product(document: Document) -> Product:
     given = _fields(document, ("schema", "month", "time_zone", "routes", "note"), ("routes",), "the workload")
     if str(given.get("schema", SCHEMA)) != str(SCHEMA):
@@ -88,14 +107,14 @@ def _named_route(name: str, fields: object) -> Route:
 def parse_route(name: str, fields: object) -> Route:
     given, ranges = _fields(fields, (*NUMBERS, *_WORDS), ("model", "conversations"), "a route"), list[Uncertain]()
     values: dict[str, object] = {
-        field: _number(given[field], field, parse, ranges) for field, parse in NUMBERS.items() if field in given
+        field: parse_uncertain(given[field], field, parse, ranges) for field, parse in NUMBERS.items() if field in given
     }
     values |= {field: PARSERS[field](_text(given[field], field), field) for field in {"arrivals"} & given.keys()}
     if "modifiers" in given:
         names = given["modifiers"]
         values["modifiers"] = PARSERS["modifiers"](map(str, names) if isinstance(names, list) else str(names), "")
     if "hours" in given:
-        values["hours"] = _hours(given["hours"], ranges)
+        values["hours"] = parse_hours(given["hours"], ranges)
     if (can_wait := _SWITCH.get(str(given.get("can_wait", False)).lower())) is None:
         raise InputError(f"can_wait must be true or false, not {given['can_wait']!r}.")
     values |= {"prefix": _layers(given.get("prefix", []), ranges), "can_wait": can_wait, "ranges": tuple(ranges)}
@@ -122,7 +141,7 @@ def _text(value: object, name: str) -> str:
     return str(value)
 
 
-def _number(
+def parse_uncertain(
     value: object, field: str, parse: Parser, ranges: list[Uncertain], index: int | None = None, label: str = ""
 ) -> float:
     """The likely value. A range is added to `ranges`."""
@@ -137,14 +156,16 @@ def _number(
     return likely
 
 
-def _hours(value: object, ranges: list[Uncertain]) -> tuple[float, ...]:
+def parse_hours(value: object, ranges: list[Uncertain], label: str = "hours") -> tuple[float, ...]:
     if not isinstance(value, list | tuple) or len(value) != 24:
         count = f", not {len(value)}" if isinstance(value, list | tuple) else ""
-        raise InputError(f"hours must be a list of 24 weights from midnight{count}.")
-    weights = tuple(_number(weight, "hours", parse_number, ranges, hour) for hour, weight in enumerate(value))
-    lows = {each.index: each.low for each in ranges if each.field == "hours"}
+        raise InputError(f"{label} must be a list of 24 weights from midnight{count}.")
+    weights = tuple(
+        parse_uncertain(weight, "hours", parse_number, ranges, hour, label) for hour, weight in enumerate(value)
+    )
+    lows = {each.place: each.low for each in ranges if each.field == "hours"}
     if not any(lows.get(hour, weight) for hour, weight in enumerate(weights)):
-        raise InputError("hours cannot all be zero.")
+        raise InputError(f"{label} cannot all be zero.")
     return weights
 
 
@@ -156,7 +177,7 @@ def _layers(value: object, ranges: list[Uncertain]) -> tuple[Layer, ...]:
         given = _fields(fields, ("name", *LAYER_NUMBERS), ("tokens",), f"prefix: layer {i + 1}")
         name = _text(given.get("name", f"layer {i + 1}"), "prefix: a name")
         numbers = {
-            field: _number(given[field], field, parse, ranges, i, f"prefix: {name}: {field}")
+            field: parse_uncertain(given[field], field, parse, ranges, i, f"prefix: {name}: {field}")
             for field, parse in LAYER_NUMBERS.items()
             if field in given
         }

@@ -11,7 +11,7 @@ from costmodel.lifetimes.offers import AUTO, choose
 from costmodel.replay.costing import ModelCosts, model_costs, total_under
 from costmodel.replay.policy import JITTER, Policy, Reading
 from costmodel.replay.traffic import check_replayable
-from costmodel.units import MINUTE
+from costmodel.units import DAY, MINUTE, MONTH
 
 SHORTEST_TTL = MINUTE
 
@@ -63,5 +63,6 @@ class Explorer:
             "reads": round(later.sum() / calls.first.sum()),
             "growth": round(float(growth.mean())) if growth.size else 0,
             "output": round(float(table.number("output")[calls.row].mean())),
+            "volume": round(len(calls.row) * MONTH / DAY / max(np.ceil(np.ptp(table.number("time")) / DAY), 1)),
             "gaps": calls.gap[later] if later.any() else None,
         }

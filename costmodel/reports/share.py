@@ -6,16 +6,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
-import jinja2
 import numpy as np
-from markupsafe import Markup
 
 from costmodel.billing.table import Array
 from costmodel.charts.plot import BLUE, GREY, Plot, titled
-from costmodel.charts.script import plotly_script
 from costmodel.errors import InputError
-from costmodel.files import PathLike, replacing
+from costmodel.files import PathLike
 from costmodel.lifetimes.offers import AUTO, choose
+from costmodel.reports.offline import render, save_page
 from costmodel.scenario.inputs import Count, Scenario, Workload, describe
 from costmodel.scenario.sweeps import sweep_grid
 from costmodel.scenario.terms import Terms, terms_for
@@ -42,12 +40,9 @@ def share(
     page: PathLike, model: str, prefix: Count, tail: Count = 0, reads: Count = 1, **inputs: Unpack[Workload]
 ) -> Path:
     """Write a scenario as a `.html` page with sliders for prefix, tail, reads, TTL and gap, which needs no Python."""
-    if Path(page).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{page}: a page's name must end in .html.")
-    text = shared_page({**inputs, "model": model, "prefix": prefix, "tail": tail, "reads": reads})
-    with replacing(page) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-    return Path(page)
+    return save_page(
+        page, lambda: shared_page({**inputs, "model": model, "prefix": prefix, "tail": tail, "reads": reads})
+    )
 
 
 def shared_page(inputs: Mapping[str, object], note: str = "") -> str:
@@ -84,11 +79,10 @@ def shared_page(inputs: Mapping[str, object], note: str = "") -> str:
         "colours": [GREY, BLUE],
     }
     notes = [*_fixed_inputs(scenario), *terms.notes(), *evidence["assumptions"]]
-    template = jinja2.Environment(autoescape=True).from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     stamp = f"{terms.listing.id}, prices of {tariff.on} in {tariff.currency}, catalog version {tariff.catalog.version}"
     notes = [text.replace(" (see min_prefix)", "") for text in dict.fromkeys(notes)]
-    return template.render(
-        note=note, stamp=stamp, sliders=sliders, notes=notes, data=data, script=Markup(plotly_script().decode())
+    return render(
+        "share.html", title="Does prompt caching pay?", note=note, stamp=stamp, sliders=sliders, notes=notes, data=data
     )
 
 

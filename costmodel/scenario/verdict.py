@@ -10,7 +10,7 @@ from costmodel.units import DAY, format_duration, format_money, format_rough_dur
 _GAPS = np.geomspace(1, 30 * DAY, 240)
 
 
-def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, ...]:
+def verdict(comparison: Comparison) -> tuple[str, ...]:
     """One action and one figure; then what it saves, and what would change the answer."""
     best, currency = comparison.best, comparison.tariff.currency
     requests, terms = best.scenario.reads + 1, best.terms
@@ -19,13 +19,11 @@ def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, ...]:
     if best.name == NO_CACHE:
         return (
             f"Do not cache: {figure}",
-            f"No way of caching is cheaper. {alias}",
+            f"No way of caching is cheaper. {alias} {best.hours_sentence()}",
             _sentence("Caching would pay", _ways_to_pay(comparison)),
         )
-    monthly = format_money(best.savings * monthly_requests / requests, currency)
     saved = f"Without caching: {format_money(best.cost_without_cache, currency)}. "
-    saved += f"It pays from read {fewest_reads(best.scenario, terms):,}, "
-    saved += f"and saves {monthly} a month at {plural(monthly_requests, 'request')}. {alias}"
+    saved += f"It pays from read {fewest_reads(best.scenario, terms):,}. {alias} {best.hours_sentence()}"
     if terms.offer and terms.offer.sold_as == AUTO:
         saved += (
             f" The provider sets this cache's lifetime, so {format_duration(terms.offer.seconds)} is an assumption."
@@ -35,7 +33,7 @@ def verdict(comparison: Comparison, monthly_requests: float) -> tuple[str, ...]:
         ways.append(f"if under {needed:.0%} of later requests hit (it then loses money)")
     if best.terms.min_prefix:
         ways.append(f"below the minimum prefix of {best.terms.min_prefix:,} tokens")
-    return f"{_action(best)}: {figure}", saved.strip(), _sentence("The answer changes", ways)
+    return f"{_action(best)}: {figure}", " ".join(saved.split()), _sentence("The answer changes", ways)
 
 
 def _action(best: Option) -> str:

@@ -16,6 +16,7 @@ from costmodel.lab import pricing
 from costmodel.lab.controls import DURATIONS, LIFETIMES, Control, choice, dial, listed, log_steps, switch, text
 from costmodel.lab.page import File, Page, Section
 from costmodel.lifetimes.offers import offers
+from costmodel.planning.monthly import monthly_sentence
 from costmodel.scenario.inputs import PARSERS, describe
 from costmodel.scenario.options import Comparison, Option, models_of, options_of
 from costmodel.scenario.outcome import BREAK_EVEN_LABELS, break_even_cells
@@ -80,6 +81,7 @@ WORKLOAD = (
     switch("simple", "Textbook formula (overstates savings)", _MORE),
 )
 _HEATMAP = ("across", "up")
+_SHARING = [("all", "All conversations"), ("each", "One conversation each")]
 _PING_LIMITS = "A row's longest gap holds for the ping limit that it shows. The verdict picks a limit for each gap."
 
 
@@ -97,7 +99,9 @@ class BreakEven(Page):
                 self.form.changed.get("arrivals"),
             )
             yield replace(control, options=[*ARRIVALS, (RECORDED, "As in My usage")]) if has_log else control
-        yield dial("volume", "Monthly calls", log_steps(100, 10**8, ()), "100k", "Requests a month", parse_count)
+        hint = "Requests a month. Leave it empty for one after every gap"
+        yield dial("volume", "Monthly calls", log_steps(100, 10**8, ()), "", hint, parse_count, False)
+        yield choice("sharing", "Who shares it", _SHARING, "all", hint="Who shares the prefix, for the monthly figure")
         yield from (choice("across", "Heatmap across", axes, "gap"), choice("up", "Heatmap up", axes, "prefix"))
         yield switch("in_tokens", "Costs in input-token equivalents")
         yield Control("rivals", "Other models", "many", ",".join(_RIVALS), options=models, fold="Models to compare")
@@ -140,7 +144,9 @@ class BreakEven(Page):
         form, self._given = self.form, self._inputs()
         scenario, tariff = describe(self._given)
         self._options = options = options_of(scenario, tariff)
-        form.verdict, in_tokens = verdict(options, parse_count(form["volume"], "")), bool(form["in_tokens"])
+        calls, in_tokens = parse_count(form["volume"] or 0, ""), bool(form["in_tokens"])
+        month = monthly_sentence(options.best.scenario, tariff, calls, form["sharing"] == "all")
+        form.verdict = *verdict(options), month
 
         @functools.cache
         def rivals() -> Comparison:
@@ -196,7 +202,10 @@ def _option_grid(comparison: Comparison, in_tokens: bool) -> Grid:
 def _evidence(comparison: Comparison, rivals: Comparison) -> list[Block]:
     entries = dict.fromkeys(option.terms.bands[0].card.entry for option in (comparison.best, *rivals.options))
     sources = [f"{e.model}, from {e.start}: {e.source} ({e.confidence}, checked {e.checked})" for e in entries if e]
-    always = ["Caching also cuts latency. That gain is not priced.", "The monthly figure repeats this run of requests."]
+    always = [
+        "Caching also cuts latency. That gain is not priced.",
+        "The monthly figure is the Plan page's, for conversations that are each this run of requests.",
+    ]
     return [
         Notes("Assumptions", [*always, *comparison.assumptions]),
         Notes("Assumptions of the model comparison", rivals.assumptions),

@@ -175,7 +175,7 @@ class MyUsage(Page):
             inputs |= {"arrivals": RECORDED, "gap": format_duration(float(gaps.mean()))}
         for control in WORKLOAD:
             self.form[control.key] = str(inputs.get(control.key, "" if control.key == "ttl" else control.default))
-        self.form["model"] = str(inputs["model"])
+        self.form["model"], self.form["volume"] = str(inputs["model"]), str(inputs["volume"])
         return "breakeven"
 
 

@@ -5,6 +5,7 @@ const MAX_UPLOAD = 250e6, REST = 200, SLOW = 400;
 
 function element(tag, parent, properties = {}) {
   const made = Object.assign(document.createElement(tag), properties);
+  if (made.tabIndex >= 0) made.dataset.lmSuppressShortcuts = "true";  // or JupyterLab would take its keys
   parent?.append(made);
   return made;
 }
@@ -172,7 +173,6 @@ class App {
     [this.defaults, this.changed, this.pages] = [{}, {}, new Map()];
     this.plotly = host.plotly();
     this.root = element("div", parent, { className: "pcl tex2jax_ignore mathjax_ignore" });
-    this.root.dataset.lmSuppressShortcuts = "true";  // or JupyterLab would take a slider's arrow keys
     this.nav = element("nav", this.root);
     this.notice = element("div", null, { className: "pcl-notice", role: "alert" });
     this.root.addEventListener("click", event => {
