@@ -20,7 +20,8 @@ def errors(data: Path) -> Iterator[tuple[str, int, dict[str, float]]]:
                 replayed = costmodel.replay_usage(folder, ttl=ttl)
                 bills = [_planned(workload, name, ttl) for name in _routes(workload)]
                 each = sum(float(bill.cost or 0) for bill in bills) / sum(bill.requests for bill in bills)
-                found[ttl or "default"] = each / (float(replayed.cost or 0) / replayed.requests) - 1
+                priced = replayed.requests - sum(line.requests for line in replayed.unpriced)
+                found[ttl or "default"] = each / (float(replayed.cost or 0) / priced) - 1
             yield f"{folder.name.replace('__', '/')} ({agent})", len(bills), found
 
 

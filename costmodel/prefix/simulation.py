@@ -15,7 +15,7 @@ from costmodel.catalog.tariff import Pricing, Tariff, open_tariff
 from costmodel.display import Block, Grid
 from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, choose
-from costmodel.lifetimes.readable import readable
+from costmodel.lifetimes.readable import cacheable, readable
 from costmodel.prefix.requests import Requests, records_in, requests_in
 from costmodel.prefix.rules import Rules, rules_for
 from costmodel.prefix.simulator import Simulator
@@ -144,7 +144,7 @@ def _trace_table(trace: Trace, matched: Array, each: list[Rules], ttls: list[flo
         offer = choose(rules.sold[:1] if managed else rules.sold, seconds, rules.model, hypothetical=True)
         own = trace.models.codes == code
         read = own * readable(matched, trace.prompt, rules.matching, rules.minimum)
-        written = own * (trace.prompt - read) * (trace.prompt >= rules.minimum)
+        written = own * (trace.prompt - read) * (cacheable(trace.prompt, rules.minimum) > 0)
         for name, amount in (
             (READ, read),
             (offer.write_bucket, written),

@@ -32,7 +32,7 @@ def test_nbval_fails_when_a_price_changes(tmp_path):
     assert "Cell outputs differ" in done.stdout
 
 
-@pytest.mark.parametrize("name", ["app", "usage", "decisions", "prefix", "finance", "sweep"])
+@pytest.mark.parametrize("name", ["app", "plan", "usage", "decisions", "prefix", "finance", "sweep"])
 def test_a_notebook_opens_with_its_question_and_runs(name):
     notebook = nbformat.read(ROOT / f"notebooks/{name}.ipynb", 4)
     assert notebook.cells[0].source.partition("\n")[0].endswith("?")
