@@ -1,12 +1,15 @@
 """Each feature from Python and from the command line, on a small and a large input."""
 
 import functools
+import itertools
+import json
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import costmodel
 from benchmarks import inputs
 from benchmarks.timing import call, header, ours, processes, row
+from costmodel.planning.examples import EXAMPLES
 
 _MONTHS = {"before": "2026-10", "after": "2026-11"}
 
@@ -17,6 +20,7 @@ def run(scratch: Path) -> None:
     for name, function in (("breakeven", costmodel.breakeven), ("compare", costmodel.compare_options)):
         _both(f"`{name}`: 9 and a billion reads", name, function, [([], workload | {"reads": n}) for n in ("9", "1e9")])
     _both("`prices`: one model and all", "prices", costmodel.prices, [(["gpt-6.1-sol"], {}), ([], {})])
+    _plans(scratch)
     logs = [inputs.agent_log(scratch, count) for count in (5000, 10**6)]
     invoice = inputs.kept(
         scratch / "invoice.csv", lambda path: path.write_text("day,model,cost\n2026-10-05,claude-opus-5,1\n")
@@ -47,6 +51,39 @@ def run(scratch: Path) -> None:
         ("breakpoints", costmodel.place_breakpoints),
     ):
         _both(f"`{name}`: 1 and 100 MB", name, function, [([file], {}) for file in files])
+
+
+def _plans(scratch: Path) -> None:
+    """A plan remembers its routes, so each Python call has a volume of its own."""
+    routes = cast("dict[str, dict[str, object]]", EXAMPLES["Help desk"]["routes"])
+    layers = [
+        {"tokens": 2000},
+        {"tokens": 5000, "variants": 1000, "skew": 1},
+        {"tokens": "40k", "variants": "1M", "skew": 1},
+    ]
+    shapes = [*routes.values(), routes["chat"] | {"prefix": layers}]
+    priced = list(costmodel.prices().to_frame()["model"].unique())
+    models = ",".join(priced[:: len(priced) // 20][:20])
+    nudge = itertools.count()
+
+    def workload(count: int, volume: float, first: int) -> dict[str, object]:
+        each = (shapes[(first + i) % len(shapes)] | {"conversations": volume + next(nudge)} for i in range(count))
+        return {"routes": {f"route {i}": route for i, route in enumerate(each)}}
+
+    def answer(size: tuple[int, float, int], model: str | None) -> str:
+        return repr(costmodel.plan(workload(*size), model))
+
+    cases: dict[str, list[tuple[tuple[int, float, int], str | None]]] = {
+        "3 routes, and 10 on 20 models": [((3, 1e4, 0), None), ((10, 1e4, 0), models)],
+        "a million variants, at 10,000 and a billion conversations": [((1, 1e4, 3), None), ((1, 1e9, 3), None)],
+    }
+    for label, pair in cases.items():
+        cells = []
+        for size, model in pair:
+            (file := scratch / "workload.json").write_text(json.dumps(workload(*size)))
+            cells += [call(functools.partial(answer, size, model), 3)]
+            cells += processes(ours("plan", file, *(["--model", model] if model else [])), runs=3)
+        row(f"`plan`: {label}", *cells)
 
 
 def _both(label: str, command: str, function: Any, cases: list[tuple[list[Any], dict[str, Any]]]) -> None:

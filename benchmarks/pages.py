@@ -48,7 +48,7 @@ def _pages(page: Any, scratch: Path) -> None:
     for name in ("heatmap", "models"):
         page.locator(f"section[data-id={name}]").evaluate("node => node.scrollIntoView({block: 'center'})")
         row(f"The same, scrolled to the {name}", _repaint(page))
-    for name in ("Decisions", "Prefix matcher", "Finance", "My usage"):
+    for name in ("Plan", "Decisions", "Prefix matcher", "Finance", "My usage"):
         row(f"{name}: first switch to it", _timed(page, page.get_by_role("link", name=name).click))
         row(f"{name}: a control", _repaint(page, "checkbox" if name == "Prefix matcher" else "slider"))
     page.get_by_role("textbox", name="Your usage").fill(str(inputs.agent_log(scratch, 10**6)))

@@ -19,6 +19,7 @@ cache: &cache
   matching:
     automatic: common_prefix
     breakpoints: 4
+    marker: cache_control
     lookback: 20
     marks_tools: false
     readable_after: 1s  # an assumption: an explicit entry is readable once its response has finished

@@ -18,6 +18,7 @@ cache:
   read: 0.1x
   matching:
     breakpoints: 4
+    marker: cache_control
     excess_breakpoints: rejected
     lookback: 20
     merges_tool_runs: true

@@ -36,6 +36,7 @@ cache:
   matching:
     automatic: message_ends
     breakpoints: 4
+    marker: prompt_cache_breakpoint
     lookback: 20
     lookup_first: 2
     lookup_latest: 50   # the guide says 50 and the December 2026 SDK says 80

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from costmodel import InputError, bill
+from costmodel import InputError, bill, plan
 
 FOLDER = Path(os.environ.get("COSTMODEL_TEST_DATA") or "missing/data").parent / "cases"
 
@@ -48,3 +48,9 @@ def test_no_layout_gives_a_wrong_total_marked_complete(case, write):
         except InputError:
             continue
         assert result.cost == Decimal(case["expected"]["cost"]) or not result.complete
+
+
+@pytest.mark.parametrize("case", cases("workloads.json"), ids=lambda case: case["id"])
+def test_a_plan_is_within_one_percent_of_a_simulated_month(case):
+    workload = {"schema": 1, "month": "2026-11", "routes": {case["id"]: case["route"]}}
+    assert {ttl: float(plan(workload, ttl=ttl).cost) for ttl in case["cost"]} == pytest.approx(case["cost"], rel=0.01)

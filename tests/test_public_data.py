@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from benchmarks import accuracy_replay, accuracy_simulate
+from benchmarks import accuracy_fit, accuracy_replay, accuracy_simulate
 from costmodel import bill, prices, replay_usage, simulate
 from costmodel.finance.invoices import read_invoice
 from costmodel.prefix.requests import records_in
@@ -96,3 +96,8 @@ def test_the_simulator_agrees_with_real_recordings(public_data):
 
 def test_replay_predicts_calls_that_were_hidden_from_it(public_data):
     assert abs(accuracy_replay.prediction(public_data / "transcripts/claude-code")["error"]) < 0.02
+
+
+def test_fitted_workloads_cost_what_replays_do(public_data):
+    errors = [error for _, _, by_lifetime in accuracy_fit.errors(public_data) for error in by_lifetime.values()]
+    assert errors == pytest.approx([0] * 19, abs=0.1)

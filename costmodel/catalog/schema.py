@@ -98,6 +98,7 @@ class Matching(Record, frozen=True, kw_only=True):
 
     automatic: Literal["none", "message_ends", "common_prefix", "whole_units"] = "none"
     breakpoints: Count = 0
+    marker: str = "breakpoint"
     excess_breakpoints: Literal["rejected", "last_apply"] = "last_apply"
     lookback: Count = 20
     lookup_first: Count = 0

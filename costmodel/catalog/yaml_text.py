@@ -25,9 +25,16 @@ class _Loader(yaml.CSafeLoader):
             seen = set()
             for key, _ in node.value:
                 if str(key.value) in seen:
-                    raise yaml.MarkedYAMLError(None, None, f"duplicate key {key.value!r}", key.start_mark)
+                    raise yaml.MarkedYAMLError(
+                        None, None, f"duplicate key {key.value!r}{comma_hint(str(key.value))}", key.start_mark
+                    )
                 seen.add(str(key.value))
         super().flatten_mapping(node)
+
+
+def comma_hint(key: str) -> str:
+    """Inside braces, `8,000` is read as 8 and a key 000."""
+    return " (inside braces a comma ends a value, so write 8000 or 8k, not 8,000)" * (len(key) == 3 and key.isdigit())
 
 
 def read_documents(path: Path) -> list[Any]:

@@ -11,7 +11,7 @@ from costmodel.planning.workloads import LAYER_NUMBERS, NUMBERS, Parser, parse_h
 Fields = dict[str, object]
 ROUTE, _MORE, _RANGE = "route.", "More inputs", ".."
 _ENDS = ("low", "likely", "high")
-_OF_RANGE, _RANGES = "_range", "Ranges, where you are unsure"
+OF_RANGE, _RANGES = "_range", "Ranges, where you are unsure"
 _DIALS = {
     "conversations": ("Conversations", log_steps(10, 10**8, ()), "In the month"),
     "turns": ("Turns", log_steps(10, 1000, range(1, 10)), "Requests in each conversation"),
@@ -64,13 +64,13 @@ def _number(key: str, label: str, steps: Sequence[str], hint: str, parse: Parser
             raise InputError(f"{label} must be a low value, two dots and a high one, such as 4..8.")
 
     yield dial(key, label, steps, "", hint, parse, not key.endswith("gap"))
-    yield text(key + _OF_RANGE, f"{label} range", "low..high", _RANGES, check_range)
+    yield text(key + OF_RANGE, f"{label} range", "low..high", _RANGES, check_range)
 
 
 def text_of(route: Fields, key: str) -> str:
     holder, name = _place(route, key)
     value = holder.get(name)
-    if key.endswith(_OF_RANGE):
+    if key.endswith(OF_RANGE):
         return f"{value['low']}{_RANGE}{value['high']}" if isinstance(value, Mapping) else ""
     if name == "can_wait":
         return ON * (str(value).lower() in ("true", "yes"))
@@ -83,8 +83,8 @@ def text_of(route: Fields, key: str) -> str:
 def put(route: Fields, key: str, typed: str) -> None:
     holder, name = _place(route, key)
     if name in _DIALS or name in _LAYER_DIALS:
-        dial_key = key.removesuffix(_OF_RANGE)
-        likely, ends = (typed if each == key else text_of(route, each) for each in (dial_key, dial_key + _OF_RANGE))
+        dial_key = key.removesuffix(OF_RANGE)
+        likely, ends = (typed if each == key else text_of(route, each) for each in (dial_key, dial_key + OF_RANGE))
         holder[name] = _around(likely, ends, (NUMBERS | LAYER_NUMBERS)[name]) if likely and ends else likely
     else:
         holder[name] = bool(typed) if name == "can_wait" else _weights(typed) if name == "hours" else _from_text(typed)
@@ -99,7 +99,7 @@ def _around(likely: str, ends: str, parse: Parser) -> dict[str, str]:
 
 
 def _place(route: Fields, key: str) -> tuple[Fields, str]:
-    layer, _, name = key.removeprefix(ROUTE).removesuffix(_OF_RANGE).rpartition(".")
+    layer, _, name = key.removeprefix(ROUTE).removesuffix(OF_RANGE).rpartition(".")
     return layers_of(route)[int(layer)] if layer else route, name
 
 

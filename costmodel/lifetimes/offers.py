@@ -22,6 +22,12 @@ class Offer:
     hypothetical: bool = False
     warms_up: bool = False
     """Whether the provider must see a prefix twice, unless it was a whole prompt."""
+    takes_breakpoints: bool = True
+
+    @property
+    def writes_tail(self) -> bool:
+        """A provider that takes no breakpoints stores the whole prompt, at the lifetime's write price."""
+        return not self.takes_breakpoints and self.write_bucket != UNCACHED
 
     @property
     def read_keeps(self) -> Any:
@@ -68,6 +74,7 @@ def offers(cache: Cache, moment: float, auto_ttl: float | None = None) -> list[O
             rule,
             auto_ttl or float(rule.assumed or 0) if name == AUTO else parse_duration(name, "lifetime"),
             warms_up=rule.detects_prefix or cache.matching.automatic == "whole_units",
+            takes_breakpoints=cache.matching.breakpoints > 0 or cache.matching.automatic != "common_prefix",
         )
         for name, rule in cache.lifetimes.items()
         if rule.covers(moment)

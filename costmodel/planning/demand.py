@@ -24,6 +24,7 @@ from costmodel.planning.markets import BATCH, Market, Period
 from costmodel.planning.policies import Marks, Policy
 from costmodel.planning.popularity import ONE, by_rank, of_paths
 from costmodel.planning.routes import Route
+from costmodel.planning.tables import tabulated
 from costmodel.planning.warmth import Sightings
 from costmodel.scenario.counts import Amounts, creation
 from costmodel.scenario.terms import Band
@@ -109,7 +110,7 @@ class Demand:
         return often * (np.minimum(self._turn, 2) == np.arange(3)[:, None]) if often.any() else None
 
     def _shares_of(self, periods: tuple[Period, ...]) -> Floats:
-        day, span = self._day(periods), (self.route.turns - 1) * self.route.gap
+        day, span = self._day(periods), self.route.span
         return np.array([day.weights(window).sum(axis=1) for window in (0, span, span)])
 
     def _segments(self, market: Market, marks: Marks) -> list[Segment]:
@@ -120,7 +121,7 @@ class Demand:
             if level == len(route.prefix):
                 lag = 1 + (offer.warms_up and route.tail > 0)
                 matched = (end - lag * route.growth) * (self._turn >= lag)
-            if level == len(marks) - 1 and terms.writes_whole_prompts(offer):
+            if level == len(marks) - 1 and offer.writes_tail:
                 end = self._prompt
             stored = cacheable(end, terms.min_prefix)
             read = (
@@ -160,7 +161,7 @@ class Demand:
         ranked = self.bins if route.ranked is not None and route.ranked <= level else ONE
         loads = self.volumes[:, None, None] * np.outer(ranked.chance, others.chance)
         chance = functools.partial(warmth.found, route, self._day(periods), offer, self._needs(level, offer))
-        return np.broadcast_to(warmth.tabulated(chance, loads) @ others.share, shape)
+        return np.broadcast_to(tabulated(chance, loads) @ others.share, shape)
 
     def _needs(self, level: int, offer: Offer) -> Sightings:
         """Where a prefix must be seen twice, it is stored at the point where two prompts part."""

@@ -21,8 +21,8 @@ from costmodel.planning.markets import BATCH, Month, markets_for
 from costmodel.planning.workloads import MAX_TURNS, SCHEMA, parse_product, write_workload
 from costmodel.replay.calls import Traffic
 from costmodel.replay.policy import Policy, odds_of, reads_under
-from costmodel.replay.traffic import check_replayable, start_times, traffic_by_model
-from costmodel.units import DAY, MONTH, format_moment, plural
+from costmodel.replay.traffic import check_replayable, days_of, start_times, traffic_by_model
+from costmodel.units import DAY, MONTH, format_moment, format_rough_duration, plural
 from costmodel.usage.inputs import Source
 from costmodel.usage.request import Options, split_options
 from costmodel.usage.sources import load
@@ -50,12 +50,13 @@ def fit_workload(
     if not (traffic := traffic_by_model(table, tariff, always_cached=True)):
         raise InputError("None of the usage is on a model that the catalog has, with a prompt cache.")
     first, last = start_times(table).min(), start_times(table).max()
-    log = _Log(table, max(float(np.ceil((last - first) / DAY)), 1), time_zone(tz))
+    log = _Log(table, days_of(start_times(table)), time_zone(tz))
     routes = dict(route for own in traffic for route in _routes(own, log))
     fitted = sum(len(own.calls.row) for own in traffic)
     notes = [
-        f"Fitted to {plural(fitted, 'call')} over {plural(log.days, 'day')} from {format_moment(first, True)}.",
-        "Its volumes are scaled to 30 days.",
+        f"Fitted to {plural(fitted, 'call')} from {format_moment(first, True)} on, over {format_rough_duration(last - first)}.",
+        f"Volumes are scaled to 30 days, taking that as {log.days:.3g} of them.",
+        "Routes are split by a conversation's length, which is not known when it starts, so compare whole lifetimes.",
     ]
     if others := int((table.number("requests") > 0).sum()) - fitted:
         notes.append(f"It leaves out {plural(others, 'call')} on models that the catalog lacks, or with no cache.")

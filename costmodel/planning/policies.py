@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement
 
-from costmodel.catalog.schema import Matching
+from costmodel.catalog.schema import Cache
 from costmodel.lifetimes.offers import AUTO, NONE, Offer, choose
 from costmodel.lifetimes.readable import least_cached
 from costmodel.planning.markets import BATCH, LIVE, Market
 from costmodel.planning.routes import Route
-from costmodel.units import HOUR, MINUTE, format_duration
+from costmodel.units import HOUR, MINUTE, format_duration, plural
 
 NO_CACHE = "no cache"
 _LENGTHS = (10 * MINUTE, HOUR, 4 * HOUR, 12 * HOUR, 24 * HOUR)
@@ -36,7 +36,7 @@ class Policy:
         text = _marks_in_words(self.marks, route)
         if self.top and route.ranked is not None:
             others = _marks_in_words((*[None] * route.ranked, *self.rest[route.ranked :]), route)
-            text += f" for the top {f'{self.top:,} ' * counted}variants, else {others}"
+            text += f" for the top {plural(self.top, 'variant') if counted else 'variants'}, else {others}"
         text += f"; keep {route.prefix[self.warm - 1].name} warm" if self.warm else ""
         return text if self.market.mode == LIVE else f"{self.market.mode}, {text}"
 
@@ -48,10 +48,10 @@ class Policy:
         if self.top:
             layer = route.prefix[route.ranked or 0]
             which = f"{self.top:,} most popular of {layer.variants:,.0f} {layer.name} variants"
-            steps.append(f"For the {which}: {_steps(self.marks, route, cache.matching)}")
-        steps.append("For the others: " * bool(self.top) + _steps(self.rest or self.marks, route, cache.matching))
+            steps.append(f"For the {which}: {_steps(self.marks, route, cache)}")
+        steps.append("For the others: " * bool(self.top) + _steps(self.rest or self.marks, route, cache))
         if cache.breakpoint_after_tail and self.offers:
-            steps.append("Use explicit breakpoints only, because the default one also writes the tail.")
+            steps.append('Set the cache\'s "mode" to "explicit", because the default breakpoint also writes the tail.')
         if self.warm and (offer := self.marks[self.warm - 1]):
             idle, name = format_duration(offer.ping_interval()), route.prefix[self.warm - 1].name
             steps.append(f"Whenever {name} has been idle for {idle}, send the prompt up to its end, with no output.")
@@ -67,7 +67,7 @@ def _lifetime(offer: Offer) -> str:
     return offer.name + " explicit" * offer.rule.storage
 
 
-def _steps(marks: Marks, route: Route, matching: Matching) -> str:
+def _steps(marks: Marks, route: Route, cache: Cache) -> str:
     marked = [(name, offer) for name, offer in zip(route.levels, marks, strict=True) if offer]
     if not marked:
         return "Set no breakpoint."
@@ -76,10 +76,11 @@ def _steps(marks: Marks, route: Route, matching: Matching) -> str:
         return "Set nothing, but keep the layers in this order and unchanged."
     if last.rule.storage:
         return f"Create a cache of the prompt up to the end of {name}, with a TTL of {last.name}, when none is alive."
-    if not matching.breakpoints:
+    if not last.takes_breakpoints:
         return last.rule.setting or f"Choose the {last.name} lifetime."
-    places = " and ".join(f"a {offer.name} breakpoint after {name}" for name, offer in marked)
-    return " ".join([f"Put {places}.", *dict.fromkeys(offer.rule.setting for _, offer in marked)]).strip()
+    has_choice = len(cache.lifetimes.keys() - {AUTO}) > 1
+    places = [f'with "ttl": "{offer.name}" ' * has_choice + f"after {name}" for name, offer in marked]
+    return f"Put a {cache.matching.marker} {', and one '.join(places)}."
 
 
 def policies_for(route: Route, market: Market, ttl: str | None) -> Iterator[Policy]:

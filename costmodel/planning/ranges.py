@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from costmodel.lifetimes.offers import Offer
+from costmodel.lifetimes.readable import least_cached
 from costmodel.planning.choice import cost_of
 from costmodel.planning.demand import Demand
 from costmodel.planning.markets import Month, markets_for
 from costmodel.planning.policies import Marks, Policy
-from costmodel.planning.routes import Route
+from costmodel.planning.routes import Route, Uncertain
 
 
 class Swing(NamedTuple):
@@ -21,7 +22,7 @@ class Swing(NamedTuple):
 
 
 class Spread(NamedTuple):
-    """The changes in cost with every input at its cheaper end, and at its dearer one."""
+    """The changes in cost with every input at its cheapest value, and at its dearest."""
 
     down: float
     up: float
@@ -33,16 +34,27 @@ def spread_of(route: Route, policy: Policy, month: Month) -> Spread:
     if not route.ranges:
         return Spread(0, 0, [])
     likely, swings, cheapest, dearest = _cost(route, policy, month), [], route, route
+    totals = [0.0]
     for number in route.ranges:
-        changes = {end: _cost(route.varied(number, end), policy, month) - likely for end in (number.low, number.high)}
-        swings.append(Swing(route.name, route.label(number), *changes.values()))
+        values = [number.low, number.high, *_around_the_minimum(route, number, policy)]
+        changes = {value: _cost(route.varied(number, value), policy, month) - likely for value in values}
+        swings.append(Swing(route.name, route.label(number), changes[number.low], changes[number.high]))
+        totals += changes.values()
         if min(changes.values()) < 0:
             cheapest = cheapest.varied(number, min(changes, key=changes.__getitem__))
         if max(changes.values()) > 0:
             dearest = dearest.varied(number, max(changes, key=changes.__getitem__))
-    ends = [0, *(_cost(each, policy, month) - likely for each in (cheapest, dearest))]
-    ends += [change for swing in swings for change in swing[2:]]
-    return Spread(min(ends), max(ends), swings)
+    totals += [_cost(each, policy, month) - likely for each in (cheapest, dearest)]
+    return Spread(min(totals), max(totals), swings)
+
+
+def _around_the_minimum(route: Route, number: Uncertain, policy: Policy) -> list[float]:
+    """A prefix costs most just under the model's minimum, and least just at it."""
+    if number.field != "tokens" or number.place is None:
+        return []
+    own, minimum = route.prefix[number.place].tokens, least_cached(policy.market.terms.min_prefix)
+    edges = (minimum - (end - own) - short for end in route.ends[number.place :] for short in (0, 1))
+    return [edge for edge in edges if number.low < edge < number.high]
 
 
 def _cost(route: Route, policy: Policy, month: Month) -> float:

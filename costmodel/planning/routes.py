@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from costmodel.lifetimes.arrivals import Arrivals
 
-EVEN_HOURS = (1.0,) * 24
+EVEN_HOURS, HISTORY = (1.0,) * 24, "history"
 
 
 class Layer(NamedTuple):
@@ -63,6 +63,19 @@ class Route:
     def mean_gap(self) -> float:
         return max(self.gap, 1e-9)
 
+    @property
+    def span(self) -> float:
+        """From a conversation's first turn to its last."""
+        return (self.turns - 1) * self.gap
+
+    def pause(self, seconds: float) -> float:
+        """The mean of the shorter of a gap and `seconds`."""
+        return float(self.traffic.mean_capped(seconds / self.mean_gap)) * self.gap
+
+    def covered(self, seconds: float) -> float:
+        """How long one conversation keeps alive an entry whose lifetime renews."""
+        return (self.turns - 1) * self.pause(seconds) + seconds
+
     @functools.cached_property
     def ends(self) -> list[float]:
         """The tokens up to the end of each layer."""
@@ -75,7 +88,7 @@ class Route:
     @property
     def levels(self) -> list[str]:
         """What can end in a breakpoint, outermost first."""
-        return [layer.name for layer in self.prefix] + ["history"] * self.has_history
+        return [layer.name for layer in self.prefix] + [HISTORY] * self.has_history
 
     @functools.cached_property
     def ranked(self) -> int | None:

@@ -10,10 +10,10 @@ from pathlib import Path
 import yaml
 
 from costmodel.billing.periods import time_zone
-from costmodel.catalog.yaml_text import read_documents
+from costmodel.catalog.yaml_text import comma_hint, read_documents
 from costmodel.errors import InputError, did_you_mean
 from costmodel.files import PathLike, replacing
-from costmodel.planning.routes import Layer, Product, Route, Uncertain
+from costmodel.planning.routes import HISTORY, Layer, Product, Route, Uncertain
 from costmodel.scenario.inputs import MAX_TOKENS, PARSERS
 from costmodel.units import parse_count, parse_duration, parse_number
 
@@ -129,7 +129,7 @@ def _fields(fields: object, known: Iterable[str], needed: Iterable[str], what: s
         raise InputError(f"{what} is a mapping of fields, such as {', '.join(needed)}.")
     for name in (str(name) for name in fields if name not in known):
         hint = did_you_mean(name, known) or f" It has: {', '.join(known)}."
-        raise InputError(f"{what} has no field named {name!r}.{hint}")
+        raise InputError(f"{what} has no field named {name!r}{comma_hint(name)}.{hint}")
     for name in (name for name in needed if fields.get(name) is None):
         raise InputError(f"{what} needs the field {name}.")
     return {name: value for name, value in fields.items() if value is not None}
@@ -172,10 +172,12 @@ def parse_hours(value: object, ranges: list[Uncertain], label: str = "hours") ->
 def _layers(value: object, ranges: list[Uncertain]) -> tuple[Layer, ...]:
     if not isinstance(value, list | tuple) or len(value) > MAX_LAYERS:
         raise InputError(f"prefix must be a list of up to {MAX_LAYERS} layers, such as [{{name: system, tokens: 8k}}].")
-    layers = []
+    layers: list[Layer] = []
     for i, fields in enumerate(value):
         given = _fields(fields, ("name", *LAYER_NUMBERS), ("tokens",), f"prefix: layer {i + 1}")
         name = _text(given.get("name", f"layer {i + 1}"), "prefix: a name")
+        if name in (*(layer.name for layer in layers), HISTORY):  # a policy names its layers
+            name += f" (layer {i + 1})"
         numbers = {
             field: parse_uncertain(given[field], field, parse, ranges, i, f"prefix: {name}: {field}")
             for field, parse in LAYER_NUMBERS.items()

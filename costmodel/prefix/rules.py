@@ -1,7 +1,9 @@
 """The matching rules and lifetimes that apply to one request."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from costmodel.catalog.catalog import Catalog
 from costmodel.catalog.schema import Cache, Lifetime, Matching
@@ -47,6 +49,8 @@ def rules_for(catalog: Catalog, model: str, moment: float, ttl: str | None, idea
     name, minimum = (match.listing.id, match.listing.model.min_prefix) if match else (model, None)
     # A cache that is billed for storage is made by a request of its own, not by a lifetime.
     sold = [offer for offer in offers(cache, moment) if not offer.rule.storage][: None if match or not ideal else 1]
+    if ideal:
+        sold = [replace(offer, warms_up=False, rule=structs.replace(offer.rule, fades=None)) for offer in sold]
     forced = choose(sold, ttl, name, hypothetical=ideal or not match) if ttl else None
     notes = (forced or sold[0]).notes() if sold else []
     if ideal:

@@ -10,7 +10,7 @@ from costmodel.catalog.tariff import Tariff
 from costmodel.lifetimes.offers import AUTO, choose
 from costmodel.replay.costing import ModelCosts, model_costs, total_under
 from costmodel.replay.policy import JITTER, Policy, Reading
-from costmodel.replay.traffic import check_replayable
+from costmodel.replay.traffic import check_replayable, days_of
 from costmodel.units import DAY, MINUTE, MONTH
 
 SHORTEST_TTL = MINUTE
@@ -63,6 +63,6 @@ class Explorer:
             "reads": round(later.sum() / calls.first.sum()),
             "growth": round(float(growth.mean())) if growth.size else 0,
             "output": round(float(table.number("output")[calls.row].mean())),
-            "volume": round(len(calls.row) * MONTH / DAY / max(np.ceil(np.ptp(table.number("time")) / DAY), 1)),
+            "volume": round(len(calls.row) * MONTH / DAY / days_of(table.number("time"))),
             "gaps": calls.gap[later] if later.any() else None,
         }

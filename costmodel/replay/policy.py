@@ -116,8 +116,10 @@ def _chance_gone(gaps: Array, policy: Policy, reading: Reading) -> Array:
 
 def under_rules(calls: Calls, read: Array, offer: Offer, cache: Cache, minimum: int | None) -> tuple[Array, Array]:
     """Reads and stored tokens once another model's minimum, rounding and warm-up apply."""
-    held = cacheable(calls.held, minimum)
-    read = readable(read, calls.prompt, cache.matching, minimum)
+    held = cacheable(calls.prompt if offer.writes_tail else calls.held, minimum)
+    # Where entries fade, a read is a whole match times its chance, and the rules apply to the match.
+    matched = np.maximum(read, calls.reusable) if offer.rule.fades else read
+    read = np.round(readable(matched, calls.prompt, cache.matching, minimum) * read / np.maximum(matched, 1))
     prompt_before = shifted(calls.prompt, calls.first)
     if offer.warms_up:
         # Only a whole earlier prompt is read, or a prefix that two earlier prompts shared.

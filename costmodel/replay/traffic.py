@@ -18,7 +18,7 @@ from costmodel.lifetimes.offers import AUTO, Offer, offers
 from costmodel.replay.calls import SHRUNK, WHOLE, Calls, Traffic, cold, latest, shifted
 from costmodel.replay.pool import RECORDS, Pool
 from costmodel.replay.sharing import shared_gaps, typical_read
-from costmodel.units import plural
+from costmodel.units import DAY, plural
 
 _GROWING = 0.8
 
@@ -36,6 +36,13 @@ def check_replayable(table: Table) -> None:
 def start_times(table: Table) -> Array:
     started = table.number("started")
     return np.where(np.isnan(started), table.number("time"), started)
+
+
+def days_of(times: Array) -> float:
+    """How many days' worth of traffic some calls are. A last day that is cut short counts for its part."""
+    whole, part = divmod(float(np.ptp(times)), DAY)
+    seen = whole + ((times - times.min()) % DAY <= part + 1e-3)  # how often the log covers each call's time of day
+    return len(times) / float((1 / np.maximum(seen, 1)).sum())
 
 
 def traffic_by_model(

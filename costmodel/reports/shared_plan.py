@@ -48,6 +48,8 @@ def _grid(bill: RouteBill) -> dict[str, object]:
             choice = choose_policy(demand, varied, bill.month, bill.ttl)
             plain = [without_cache(demand, policy)[i] for i, policy in enumerate(choice.best)]
             words = [policies.setdefault(policy.words(varied), len(policies)) for policy in choice.best]
+            if (scale, count) == (1, route.turns):  # many volumes are read off a table, and this one is known exactly
+                choice.costs[_VOLUMES == 1] = float(bill.cost or 0)
             cells.append({"cost": choice.costs.tolist(), "plain": plain, "policy": words})
     steps = {
         "Conversations": volumes.tolist(),

@@ -36,7 +36,7 @@ def _by_band(s: Scenario, terms: Terms, hit: Any) -> Iterator[tuple[Band, Amount
     _check(s, offer)
     # A breakpoint after the tail caches text that never repeats.
     stored = s.prefix + s.tail * 1.0 if s.after_tail else s.prefix * 1.0
-    writes_tail = offer and terms.writes_whole_prompts(offer) and not (s.after_tail or s.simple)
+    writes_tail = offer and offer.writes_tail and not (s.after_tail or s.simple)
     growth: Any = 0 if offer and offer.rule.storage else s.growth
     minimum = least_cached(None if s.simple else terms.min_prefix)
     first_write = np.minimum(_first_over(stored, growth, minimum - 1), end) if offer else end

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from itertools import pairwise
 
-from costmodel.catalog.buckets import UNCACHED
 from costmodel.catalog.cards import Call, Card, rate_card
 from costmodel.catalog.catalog import Listing
 from costmodel.catalog.schema import Cache
@@ -42,11 +41,6 @@ class Terms:
 
     hours: str = ""
     """Which hours the traffic was taken to fall in, where the price depends on it."""
-
-    def writes_whole_prompts(self, offer: Offer) -> bool:
-        """A provider that takes no breakpoints stores the tail too, at the lifetime's write price."""
-        matching = self.cache.matching
-        return matching.automatic == "common_prefix" and not matching.breakpoints and offer.write_bucket != UNCACHED
 
     def notes(self) -> list[str]:
         model, notes = self.listing.model, self.offer.notes() if self.offer else []

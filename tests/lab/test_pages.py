@@ -12,7 +12,7 @@ import pytest
 from costmodel import InputError, breakeven, sample_requests
 from costmodel.catalog.catalog import load_catalog
 from costmodel.charts.heatmap import AXES
-from costmodel.lab import BreakEvenLab, DecisionLab, FinanceLab, PrefixLab, UsageLab
+from costmodel.lab import BreakEvenLab, DecisionLab, FinanceLab, PlanLab, PrefixLab, UsageLab
 from costmodel.lab.pages.breakeven import PRESETS
 from costmodel.lab.pages.decisions import QUESTIONS
 from costmodel.lab.server import copy_notebooks
@@ -73,7 +73,7 @@ def lab():
 
 def test_the_verdict_and_the_marked_point(lab):
     assert lab.view().verdict[0] == "Use the 5m cache: 10 requests cost USD 0.144."
-    assert "saves USD 4,710.00 a month" in repr(lab)
+    assert "A month of 43,200 requests at this gap costs USD 324." in repr(lab)  # 500 at 3.00 and 20,000 at 0.30
     (note,) = built(lab, "reads").layout["annotations"]
     assert (note["x"], note["y"]) == (1, pytest.approx(0.084))
     lab.set(gap="1d")
@@ -107,14 +107,15 @@ def test_choosing_the_other_axis_swaps_them(lab):
 def test_an_alias_has_one_bar_and_is_named():
     lab = BreakEvenLab(model="deepseek-v4-flash", on="2027-01-04", rivals="deepseek-flash,deepseek-v4-flash")
     # Two misses of 20,500 at 0.30, then eight of 500 at 0.30 and 20,000 at 0.006.
-    assert built(lab, "models").table["total"] == pytest.approx([0.01446])
+    assert built(lab, "models").table["total"] == pytest.approx([0.01446 * (35 + 133 / 2) / 168])
+    assert "USD 0.01446 if all were at peak" in repr(lab)
     assert "deepseek-v4-flash now bills as deepseek-flash" in repr(lab)
 
 
 @pytest.mark.parametrize(("on", "ratio"), [("2026-07-15", "1/50"), ("2026-08-27", "1/31")])
 def test_each_models_prices_and_ratios_are_tabled(lab, on, ratio):
     lab.set(on=on)
-    rows = {row[0]: list(row[1:]) for row in built(lab, "prices")[0].rows}
+    rows = {row[0].split()[0]: list(row[1:]) for row in built(lab, "prices")[0].rows}
     assert rows["deepseek-v4-flash"][4] == ratio
     assert rows["claude-sonnet-4-6"] == ["3.00", "0.30", "15.00", "1.25x", "1/10", "0.144"]
 
@@ -132,9 +133,10 @@ def test_a_ttl_for_a_managed_cache_is_an_assumption_in_every_chart(lab):
     lab.set(preset="Support bot")
     lab.set(model="gpt-5.4", gap="12m", ttl="5m")
     names, costs = marks(lab)
-    found = 400 * (1 - np.exp(-5 / 12))
-    cost = (401 * (6300 * 2.5 + 250 * 15) - found * 6000 * 2.25) / 1e6
-    assert (names, costs) == ({"automatic (assumed 5m)"}, pytest.approx([cost] * 4))
+    # Half the entries go at 5 minutes, and the rest fade out over a day. A read is 46 steps of 128.
+    found = 400 * np.mean(1 - np.exp(-np.r_[[5] * 999, np.geomspace(5, 1440, 999)] / 12))
+    cost = (401 * (6300 * 2.5 + 250 * 15) - found * 46 * 128 * 2.25) / 1e6
+    assert (names, costs) == ({"automatic (assumed 5m)"}, pytest.approx([cost] * 4, rel=1e-3))
     assert "5m is an assumption" in repr(lab)
 
 
@@ -293,3 +295,30 @@ def test_the_verdicts_hit_threshold_is_for_its_own_reads():
 def test_an_invoice_is_not_checked_against_the_sample(write):
     lab = FinanceLab(invoice=write("invoice.csv", "date,cost\n2026-09-01,10\n"))
     assert "in place of the sample" in messages(lab)["Invoice"]
+
+
+def test_the_monthly_figure_follows_the_gap_and_who_shares_the_prefix():
+    bot = {"prefix": 6000, "tail": 300, "reads": 400, "gap": "12m", "arrivals": "poisson"}
+    # 3,600 calls that read 6,000 tokens at 0.30 rather than 3.00 save 58.32, less a few writes and pings.
+    assert re.search(r"A month of 3,600 requests at this gap .* saves USD 5[78]\.", repr(BreakEvenLab(**bot)))
+    assert "caching saves nothing" in repr(BreakEvenLab(reads=0, volume="1M", sharing="each"))
+    assert "saves USD 54,000" in repr(BreakEvenLab(reads=0, volume="1M", sharing="all"))
+
+
+def test_the_plan_page_edits_one_route_of_a_file(write):
+    routes = {name: {"model": "claude-sonnet-4-6", "conversations": 10, "tail": "1M"} for name in ("a", "b")}
+    routes["b"]["conversations"] = {"low": 5, "likely": 10, "high": 20}
+    lab = PlanLab(write("w.json", json.dumps({"schema": 1, "month": "2026-11", "routes": routes})))
+    assert repr(lab).startswith("Budget USD 60.00 for 2026-11.")
+    lab.set(route="b")
+    lab.set(conversations=30)
+    assert "Budget USD 120.00" in repr(lab)
+    assert "45.00 to 120.00" in repr(lab)
+    lab.set(conversations=10)
+    assert "45.00 to 90.00" in repr(lab)
+    lab.set(conversations=30)
+    lab.set(turns=2)
+    assert list(messages(lab)) == ["Mean gap"]
+    lab.set(gap="1m")
+    lab.set(route="a")
+    assert ("Budget USD 210.00" in repr(lab), messages(lab)) == (True, {})

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from costmodel import InputError, breakeven, share
+from costmodel import InputError, breakeven, plan, share, share_plan
 
 SLIDERS = {"prefix": "Prefix", "tail": "Tail", "reads": "Reads", "ttl": "TTL", "gap": "Mean gap"}
 WORKLOADS = [
@@ -45,3 +45,16 @@ def test_the_command_writes_the_page_beside_its_answer(run, tmp_path):
     assert "prices of 2026-08-27" in (tmp_path / "a.html").read_text("utf-8")
     with pytest.raises(InputError, match=r"must end in \.html"):
         share(tmp_path / "a.csv", "claude-sonnet-4-6", "20k")
+
+
+@pytest.mark.browser
+def test_a_plans_page_has_the_engines_figures(tmp_path, page):
+    route = {"model": "claude-sonnet-4-6", "conversations": 4000, "turns": 4, "gap": "3m", "growth": 500}
+    routes = {"<b>chat": route | {"prefix": [{"tokens": 8000}]}, "other": route}
+    page.goto(share_plan(plan({"month": "2026-11", "routes": routes}), tmp_path / "plan.html").as_uri())
+    page.wait_for_selector(".js-plotly-plot")
+    for label, step in (("Conversations", 3), ("Prefix tokens", 4), ("Turns", 0)):
+        page.get_by_label(label, exact=True).first.fill(str(step))
+    routes["<b>chat"] = route | {"conversations": 400, "turns": 1, "prefix": [{"tokens": 16_000}]}
+    assert page.locator("#action").inner_text() == plan({"month": "2026-11", "routes": routes}).headline()
+    assert page.locator("legend").first.inner_text().startswith("<b>chat")

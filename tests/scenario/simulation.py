@@ -29,11 +29,12 @@ def simulate(rng, rules, *, prefix, tail, reads, gap, arrivals, hit_rate=1, grow
             cost += 0 if hit else prefix * (1 + rules["storage"] * ttl / 3600)
             units = rules["read"] * prefix + i * growth
         else:
-            units = rules["read"] * stored + rules["write"] * (history - stored) if hit else rules["write"] * history
+            read = stored - growth if rules.get("detects") and tail else stored  # the last two prompts' common part
+            units = rules["read"] * read + rules["write"] * (history - read) if hit else rules["write"] * history
         cost += (units + tail) * scale(history + tail)
         if history >= rules["minimum"]:
             stored, sightings = history, sightings + 1
-            expires = now + ttl if rules["renews"] or not hit else expires
+            expires = now + ttl if rules["renews"] or not hit else max(expires, now + rules.get("read_keeps", 0))
         following = math.inf if i == reads else now + (0 if i + 1 < parallel else draw_gap(rng, arrivals, gap))
         for k in range(1, keep_alive + 1):
             if stored and now + k * 0.9 * ttl < following:

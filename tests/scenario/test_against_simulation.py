@@ -21,7 +21,8 @@ CACHES = [
         "gpt-6.1-sol",
         "12h",
         2,
-        {"ttl": 43200, "write": 2.5, "read": 0.05, "minimum": 1024, "renews": False, "over": 272_000, "long": 2},
+        {"ttl": 43200, "write": 2.5, "read": 0.05, "minimum": 1024, "renews": False, "over": 272_000, "long": 2}
+        | {"read_keeps": 1800},
     ),
     (
         "deepseek-flash",
@@ -39,7 +40,7 @@ def workload(rng, rules, arrivals):
         "prefix": rng.choice([5000, 20_000, 95_000] if explicit else [300, 1000, 20_000, 95_000, 268_000]),
         "tail": rng.choice([0, 500, 4000]),
         "reads": rng.randrange(25),
-        "gap": rules["ttl"] * rng.choice([0.13, 0.5, 1, 1.7, 4]),
+        "gap": rules["ttl"] * rng.choice([0.04, 0.13, 0.5, 1, 1.7, 4]),
         "arrivals": arrivals,
         "growth": rng.choice([0, 0, 250, 3000]),
         "parallel": rng.choice([1, 1, 4]),
@@ -53,7 +54,7 @@ def test_fixed_gaps_match_exactly(model, ttl, price, rules):
     for _ in range(60):
         inputs = workload(rng, rules, "fixed")
         expected = simulate(rng, rules, **inputs) * price / 1e6
-        assert float(breakeven(model, ttl=ttl, on=ON, **inputs).cost) == pytest.approx(expected), inputs
+        assert float(breakeven(model, ttl=ttl, on=ON, hours="peak", **inputs).cost) == pytest.approx(expected), inputs
 
 
 @pytest.mark.parametrize("arrivals", ["poisson", "lognormal", "fixed"])
@@ -64,7 +65,7 @@ def test_random_gaps_and_routing_match_on_average(model, ttl, price, rules, arri
         inputs = workload(rng, rules, arrivals) | {"hit_rate": rng.choice([1, 0.8])}
         runs = [simulate(rng, rules, **inputs) * price / 1e6 for _ in range(1500)]
         mean, error = statistics.fmean(runs), statistics.stdev(runs) / len(runs) ** 0.5
-        cost = float(breakeven(model, ttl=ttl, on=ON, **inputs).cost)
+        cost = float(breakeven(model, ttl=ttl, on=ON, hours="peak", **inputs).cost)
         assert cost == pytest.approx(mean, abs=4 * error + 1e-3 * mean), inputs
 
 
@@ -75,4 +76,4 @@ def test_a_lifetime_that_does_not_renew_over_many_reads(arrivals, gap):
     model, ttl, price, rules = CACHES[3]
     inputs = {"prefix": 20_000, "tail": 0, "reads": 200_000, "gap": gap, "arrivals": arrivals}
     expected = simulate(random.Random(1), rules, **inputs) * price / 1e6
-    assert float(breakeven(model, ttl=ttl, on=ON, **inputs).cost) == pytest.approx(expected, rel=0.01)
+    assert float(breakeven(model, ttl=ttl, on=ON, hours="peak", **inputs).cost) == pytest.approx(expected, rel=0.01)

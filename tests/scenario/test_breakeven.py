@@ -112,11 +112,31 @@ def test_a_breakpoint_after_the_tail_writes_every_time():
     assert (result.break_even.reads, result.break_even.hit_rate) == (None, None)
 
 
-def test_a_time_picks_deepseeks_window_and_a_date_means_peak():
-    def cost(on):
-        return breakeven("deepseek-v4-flash", "1M", reads=0, on=on, currency="CNY").cost
+@pytest.mark.parametrize(
+    ("when", "peak_share"),
+    [
+        ({"on": "2026-08-27"}, 35 / 168),
+        ({"on": "2026-08-27T13:00+08:00"}, 0),
+        ({"on": "2026-08-27T10:00+08:00"}, 1),
+        ({"on": "2026-08-27", "simple": True}, 1),
+        ({"on": "2026-08-27", "hours": "peak"}, 1),
+        ({"on": "2026-08-27", "hours": "Off peak"}, 0),
+        ({"on": "2026-08-27", "hours": "09:00-18:00 Asia/Shanghai"}, 35 / 63),
+        ({"on": "2026-08-27", "hours": "22-4 UTC"}, 15 / 42),  # 06:00 to 12:00 in Beijing
+        ({"on": "2026-10-01"}, 21 / 168),  # Thursday and Friday are holidays
+    ],
+)
+def test_deepseeks_price_follows_the_hours(when, peak_share):
+    cost = breakeven("deepseek-v4-flash", "1M", reads=0, currency="CNY", **when).cost
+    peak = 3 if when["on"] < "2026-09" else 2
+    assert float(cost) == pytest.approx(peak * (1 + peak_share) / 2)
 
-    assert (cost("2026-08-27"), cost("2026-08-27T13:00+08:00")) == (3, Decimal("1.5"))
+
+def test_a_date_shows_the_peak_and_off_peak_costs_and_a_span_needs_its_zone():
+    result = breakeven("deepseek-v4-flash", "1M", reads=0, on="2026-08-27", currency="CNY").to_dict()
+    assert (result["peak_cost"], result["off_peak_cost"]) == pytest.approx((3, 1.5))
+    with pytest.raises(InputError, match="a span with a zone"):
+        breakeven("deepseek-v4-flash", "1M", hours="9-18")
 
 
 def test_recorded_gaps():

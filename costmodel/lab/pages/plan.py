@@ -14,7 +14,7 @@ from costmodel.errors import InputError
 from costmodel.lab import pricing
 from costmodel.lab.controls import Control, choice, listed, text
 from costmodel.lab.page import File, LongTable, Page, Section
-from costmodel.lab.routes import ROUTE, Fields, layers_of, put, route_controls, text_of
+from costmodel.lab.routes import OF_RANGE, ROUTE, Fields, layers_of, put, route_controls, text_of
 from costmodel.planning.estimates import Plan, RouteBill
 from costmodel.planning.examples import EXAMPLES, NEW_ROUTE
 from costmodel.planning.planner import plan_of
@@ -32,6 +32,7 @@ class PlanPage(Page):
         "add": "Add a route",
         "remove": "Remove this route",
         "layer": "Add a layer",
+        "unlayer": "Remove the last layer",
         "save": "Save the file",
         "share": "Share",
     }
@@ -103,7 +104,10 @@ class PlanPage(Page):
             return
         if json.dumps(self._document) != before:
             form[_PRESET] = _CUSTOM
+            typed = {key: form[key] for key in form.controls if key.endswith(OF_RANGE)}
             self._show(reset=True)
+            for key, ends in typed.items():  # a range widens only while the likely value is outside it
+                form[key] = ends
         if self._is_new or json.dumps(self._document) != before:
             form[_KEPT] = "" if form[_PRESET] in EXAMPLES else json.dumps(self._document, separators=(",", ":"))
 
@@ -164,6 +168,8 @@ class PlanPage(Page):
             if len(layers := layers_of(self._route)) == MAX_LAYERS:
                 raise InputError(f"A route can have up to {MAX_LAYERS} layers.")
             self._route["prefix"] = [*layers, {"name": f"layer {len(layers) + 1}", "tokens": 2000, "variants": 100}]
+        elif action == "unlayer":
+            self._route["prefix"] = layers_of(self._route)[:-1]
         elif len(self._routes) > 1:
             del self._routes[self._name]
             self._name = next(iter(self._routes))
