@@ -37,7 +37,7 @@ def run(scratch: Path) -> None:
         options = "run --model glm-5.2 --block-size 512 --no-progress --format json --policies lru --budgets-gib 1024"
         other = [BIN / "kvcache-simulator", *options.split(), "--trace", trace]
         curve, peer = processes(ours("simulate --rules ideal --ttl 5m --model glm-5.2", trace), other, runs=3, env=env)
-        _versus("`simulate` of 5.8M block references", curve, "kvcache-simulator", peer, 5)
+        _versus("`simulate` of 5.8M block references", curve, "kvcache-simulator", peer, 10)
 
 
 def _versus(job: str, own: Timing, name: str, peer: Timing, target: float) -> None:

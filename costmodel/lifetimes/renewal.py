@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from costmodel.errors import InputError
 from costmodel.lifetimes.arrivals import Arrivals
 
 Tally = Callable[[Any], tuple[Any, Any]]
 
 _HORIZON = 2**15
 """Past this many requests, misses come at their long-run rate."""
+_MOST_SOLVED = 50_000_000
+"""Requests solved one by one, over all the cases of a sweep. They take 16 bytes each."""
 _STEADY = 2**13
 """With this many gaps to a lifetime, their sum hardly varies, so they count as fixed."""
 
@@ -46,6 +49,10 @@ def from_the_write(arrivals: Arrivals, gaps_to_expiry: Any, routed: Any, most: f
     settled = 2 ** np.ceil(np.log2(np.clip(2 * cases[:, 0] ** 2, 1024, _HORIZON)))
     horizons = np.minimum(settled, max(most, 1)).astype(int)
     starts = np.r_[0, np.cumsum(horizons + 1)]
+    if starts[-1] > _MOST_SOLVED:
+        raise InputError(
+            "For a lifetime that does not renew, sweep fewer gaps, TTLs and hit rates together, or fewer reads."
+        )
     counts, positions, rates = np.zeros(starts[-1] + 1), np.zeros(starts[-1] + 1), np.zeros(len(cases) + 1)
     for horizon in np.unique(horizons):
         alike = np.flatnonzero(horizons == horizon)

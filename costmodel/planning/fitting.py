@@ -53,8 +53,9 @@ def fit_workload(
     log = _Log(table, days_of(start_times(table)), time_zone(tz))
     routes = dict(route for own in traffic for route in _routes(own, log))
     fitted = sum(len(own.calls.row) for own in traffic)
+    length = format_rough_duration(last - first)
     notes = [
-        f"Fitted to {plural(fitted, 'call')} from {format_moment(first, True)} on, over {format_rough_duration(last - first)}.",
+        f"Fitted to {plural(fitted, 'call')} from {format_moment(first, True)} on, over {length}.",
         f"Volumes are scaled to 30 days, taking that as {log.days:.3g} of them.",
         "Routes are split by a conversation's length, which is not known when it starts, so compare whole lifetimes.",
     ]

@@ -1,6 +1,6 @@
 """Block-hash traces (Mooncake and WEKA). One pass finds the shortest TTL at which each block is read."""
 
-import itertools
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -13,7 +13,8 @@ from costmodel.errors import InputError
 from costmodel.lifetimes.expiry import reach
 
 _MOONCAKE_BLOCK = 512
-_BATCH = 20_000
+_BATCH = 4096
+"""Requests whose blocks are worked on together, so that their arrays stay in the processor's cache."""
 Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e13)]
 
@@ -58,35 +59,32 @@ def is_trace(record: Any) -> bool:
 
 
 def read_trace(records: Iterable[tuple[str, Any]]) -> Trace:
-    columns, models, ids = [], [], []  # type: ignore[var-annotated]
-    rows = _rows(records)
-    while batch := list(itertools.islice(rows, _BATCH)):
-        numbers, names, hashes = zip(*batch, strict=True)
-        columns.append(np.array(numbers, float))
-        models += names
+    # Flat arrays keep no Python object alive for longer than its record.
+    numbers, ids, models = array("d"), array("q"), []
+    for row, model, hashes in _rows(records):
+        numbers.fromlist(row)
+        models.append(model)
         try:
-            ids.append(np.fromiter(itertools.chain.from_iterable(hashes), np.int64))
+            ids.fromlist(hashes)
         except OverflowError:
-            ids.append(np.array([(block + 2**63) % 2**64 - 2**63 for row in hashes for block in row], np.int64))
-    if not columns:
+            ids.fromlist([(block + 2**63) % 2**64 - 2**63 for block in hashes])
+    if not models:
         raise InputError("The trace has no requests.")
-    time, prompt, output, size, blocks, scope = np.concatenate(columns).T
-    return Trace(
-        time, prompt, output, size, blocks.astype(int), scope.astype(int), Labels.of(models), np.concatenate(ids)
-    )
+    time, prompt, output, size, blocks, scope = np.asarray(numbers).reshape(len(models), -1).T.copy()
+    return Trace(time, prompt, output, size, blocks.astype(int), scope.astype(int), Labels.of(models), np.asarray(ids))
 
 
-def _rows(records: Iterable[tuple[str, Any]]) -> Iterator[tuple[tuple[float, ...], str, list[int]]]:
+def _rows(records: Iterable[tuple[str, Any]]) -> Iterator[tuple[list[float], str, list[int]]]:
     for number, (where, record) in enumerate(records, 1):
         try:
             if isinstance(record, dict) and "requests" in record:
                 trace = msgspec.convert(record, _Weka)
                 for time, r in _flattened(trace.requests, 0):
-                    yield (time, r.tokens, r.out, trace.block_size, len(r.hash_ids), number), r.model, r.hash_ids
+                    yield [time, r.tokens, r.out, trace.block_size, len(r.hash_ids), number], r.model, r.hash_ids
             else:
                 m = msgspec.convert(record, _Mooncake)
                 yield (
-                    (m.timestamp / 1000, m.input_length, m.output_length, _MOONCAKE_BLOCK, len(m.hash_ids), 0),
+                    [m.timestamp / 1000, m.input_length, m.output_length, _MOONCAKE_BLOCK, len(m.hash_ids), 0],
                     "",
                     m.hash_ids,
                 )
@@ -105,15 +103,20 @@ def _flattened(requests: list[_WekaRequest], offset: float) -> Iterator[tuple[fl
 
 def reads_by_ttl(trace: Trace, ttls: Array) -> Array:
     """Tokens read by each request (rows) under each of some ascending TTLs (columns)."""
-    count, columns = len(trace.time), len(ttls) + 1
-    request = np.repeat(np.arange(count), trace.blocks)
-    earlier = _earlier_use(trace, request)
-    gaps = trace.time[request] - trace.time[earlier]
-    # The first TTL that each block outlives. A block is read only if all before it are.
-    needs = np.where(earlier < 0, len(ttls), np.searchsorted(reach(ttls) + 1e-6, gaps))
-    slots = np.maximum.accumulate(request * columns + needs)
-    leading = np.bincount(slots, minlength=count * columns).reshape(count, columns)[:, :-1].cumsum(axis=1)
-    return np.minimum(leading * trace.block_size[:, None], trace.prompt[:, None])
+    count, columns, limits = len(trace.time), len(ttls) + 1, reach(ttls) + 1e-6
+    request = np.repeat(np.arange(count, dtype=np.int32), trace.blocks)
+    earlier, starts = _earlier_use(trace, request), np.r_[0, np.cumsum(trace.blocks)]
+    reads = np.empty((count, len(ttls)), order="F")
+    for first in range(0, count, _BATCH):
+        rows = slice(first, last := min(first + _BATCH, count))
+        own, before = (each[starts[first] : starts[last]] for each in (request, earlier))
+        # The first TTL that each block outlives. A block is read only if all before it are.
+        needs, seen = np.full(len(own), len(ttls)), np.flatnonzero(before >= 0)
+        needs[seen] = np.searchsorted(limits, trace.time[own[seen]] - trace.time[before[seen]])
+        slots = np.maximum.accumulate((own - first) * columns + needs)
+        leading = np.bincount(slots, minlength=(last - first) * columns).reshape(-1, columns)[:, :-1].cumsum(axis=1)
+        reads[rows] = np.minimum(leading * trace.block_size[rows, None], trace.prompt[rows, None])
+    return reads
 
 
 def _earlier_use(trace: Trace, request: Array) -> Array:
@@ -121,15 +124,19 @@ def _earlier_use(trace: Trace, request: Array) -> Array:
     ids, size = trace.ids, len(trace.ids)
     if not size:
         return request
-    caches = trace.scope * len(trace.models.values) + trace.models.codes
-    if ids.min() < 0 or (int(ids.max()) + 1) * (int(caches.max()) + 1) * size >= 2**63:
+    caches, bits = trace.scope * len(trace.models.values) + trace.models.codes, size.bit_length()
+    if ids.min() < 0 or (int(ids.max()) + 1) * (int(caches.max()) + 1) << bits >= 2**63:
         ids = np.unique(ids, return_inverse=True)[1]
     if caches.any():
         ids = np.unique(ids * (caches.max() + 1) + caches[request], return_inverse=True)[1]
     # Sorting id and position as one number is several times faster than a stable argsort.
-    ordered, position = np.divmod(np.sort(ids * size + np.arange(size)), size)
-    users = request[position]
-    repeats = (ordered[1:] == ordered[:-1]) & (users[1:] != users[:-1])
-    earlier = np.full(size, -1)
-    earlier[position[1:]] = np.where(repeats, users[:-1], -1)
+    keys = ids << bits
+    keys |= np.arange(size, dtype=np.uint32)
+    keys.sort()
+    position = keys.astype(np.uint32) & (2**bits - 1)
+    keys >>= bits
+    repeats = np.flatnonzero(keys[1:] == keys[:-1])
+    later, users = position[1:][repeats], request[position[repeats]]
+    earlier = np.full(size, -1, np.int32)
+    earlier[later] = np.where(users != request[later], users, -1)
     return earlier
