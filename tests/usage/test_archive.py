@@ -175,3 +175,11 @@ def test_an_archive_is_incomplete_while_its_files_are(write, archive):
     assert not bill(archive).complete
     collect(write(file.name, "model,output\ngpt-5,1\ngpt-5,2\n"), archive)
     assert (bill(archive).complete, bill(archive).tokens) == (True, {"output": 3})
+
+
+def test_an_unchanged_file_with_a_half_written_line_is_named_but_not_read_again(write, archive):
+    line = json.dumps({"model": "gpt-5.4", "usage": {"prompt_tokens": 5, "completion_tokens": 1}})
+    log = write("torn.jsonl", f"{line}\n{line[:30]}")
+    collect(log, archive)
+    again = collect(log, archive)
+    assert (again.files_read, len(again.problems), bill(archive).complete) == (0, 1, False)

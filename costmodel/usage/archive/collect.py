@@ -81,14 +81,17 @@ def _collect(
     facts, findings = _facts(target), Findings()
     facts.keep = sorted({*facts.keep, *keep, *map(normal, keep)})
     inputs = Inputs(paths, findings, facts.keep, True, reading, leave_out=target)
-    known = {source.path: source for source in facts.sources if not source.problems}
+    # Reading again may cure a problem, but not a line that was never finished.
+    known = {source.path: source for source in facts.sources if source.problems <= source.is_torn}
     # A file that is named beside a choice is read even if it is unchanged.
     named = {os.path.realpath(path) for path in paths} if edited or reading.get("overlap") else set()
-    changed = [
-        file
-        for file, path in zip(inputs.files, path_hashes([file.path for file in inputs.files]), strict=True)
-        if path not in known or known[path].stamp != stamp_of(file, inputs) or os.path.realpath(file.path) in named
-    ]
+    changed = []
+    for file, path in zip(inputs.files, path_hashes([file.path for file in inputs.files]), strict=True):
+        is_same = path in known and known[path].stamp == stamp_of(file, inputs)
+        if not is_same or (named and os.path.realpath(file.path) in named):
+            changed.append(file)
+        elif known[path].is_torn:
+            findings.problem(f"{file.path}: the last line is still half-written, and was skipped.", file.origin)
     before, private = facts.requests, list[str]()
     if changed or inputs.archives or not inputs.files:
         (table, facts), answers, disputes = with_files(_contents(target, facts), inputs, changed, edited, private=True)
