@@ -10,6 +10,11 @@ from costmodel.errors import InputError
 MAX_BYTES = 16 * 2**20
 MAX_DEPTH = 20
 MAX_NODES = 2_000_000
+_PASTED = {
+    b"\t": "The file has tabs, and YAML indents with spaces.",
+    "\xa0".encode(): "The file has no-break spaces, which YAML does not take for spaces.",
+    b"```": "The file has a Markdown code fence in it.",
+}
 
 
 class _Loader(yaml.CSafeLoader):
@@ -48,7 +53,8 @@ def read_documents(path: Path) -> list[Any]:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else "?"
-        raise InputError(f"{path}, line {line}: broken YAML: {error.problem}.") from None
+        causes = (cause for sign, cause in _PASTED.items() if sign in data)
+        raise InputError(" ".join([f"{path}, line {line}: broken YAML: {error.problem}.", *causes])) from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not YAML text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
 

@@ -190,3 +190,8 @@ def test_a_comma_inside_braces_is_named(write):
     text = "routes: {bot: {model: gpt-5.4, conversations: 1, prefix: [{tokens: 8,000}]}}"
     with pytest.raises(InputError, match=r"route bot: prefix: layer 1 .* not 8,000"):
         plan(write("w.yaml", text))
+
+
+def test_tabs_are_named(write):
+    with pytest.raises(InputError, match="The file has tabs"):
+        plan(write("w.yaml", "routes:\n\tbot: {}"))

@@ -331,3 +331,10 @@ def test_geminis_chunks_with_no_id_count_once(write):
     result = bill(write("a.jsonl", [chunk(10), chunk(50), chunk(100, finishReason="STOP")] * 20))
     assert (result.tokens, result.complete) == ({"uncached_input": 20_000, "output": 2000}, True)
     assert not bill([CALL, chunk(10)]).complete
+
+
+@pytest.mark.parametrize("name", ["input_tokens", "output_tokens"])
+def test_a_responses_null_count_is_not_zero(name):
+    usage = {"input_tokens": 1200, "cache_read_input_tokens": 5000, "output_tokens": 30} | {name: None}
+    result = bill([{"type": "message", "model": "claude-sonnet-4-6", "usage": usage}])
+    assert f"its {name} is null" in result.problems[0]

@@ -14,6 +14,8 @@ from costmodel.usage.identity.hashes import Hashed
 from costmodel.usage.logs.records import Stack, leaves
 from costmodel.usage.request import Place
 
+_SYNONYMS = {"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens"}
+_SYNONYMS |= {other: name for name, other in _SYNONYMS.items()}
 _BATCH = 100_000
 
 
@@ -85,7 +87,7 @@ class Batches:
         return self._size >= _BATCH
 
     def add(self, call: Call, place: Place, line: int | Stack) -> None:
-        call.usage = dict(leaves(call.usage))
+        call.usage = dict(leaves(call.usage)) | _unknown_counts(call.usage)
         groups = (call.usage, call.tags, call.echoes, call.details)
         values = [self._places.setdefault(place, len(self._places)), call.details.get("line", line)]
         size = len(values[1].values) if isinstance(values[1], Stack) else 1
@@ -110,6 +112,15 @@ class Batches:
             call = Call(model, usage, time, name, first.id_kind, tags, first.layouts, echoes, details)
             yield call, Places(_whole_numbers(codes), list(self._places), _whole_numbers(lines))
         self._size = 0
+
+
+def _unknown_counts(usage: Mapping[str, object]) -> dict[str, None]:
+    """Most nulls stand for zero, but not an input or output count that has no value under its other name."""
+    return {
+        name: None
+        for name, other in _SYNONYMS.items()
+        if name in usage and usage[name] is None and usage.get(other) is None
+    }
 
 
 def _whole_numbers(values: list[object]) -> Array:

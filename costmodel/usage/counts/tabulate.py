@@ -78,6 +78,8 @@ def buckets_of(call: Call, models: Labels, cells: Cells) -> Table:
         blank = np.all([np.ones(cells.size, bool), *map(np.isnan, given.values())], axis=0)
         is_call = models.where(bool) | (call.layouts is not TABLE_LAYOUTS)
         cells.refuse(blank & is_call, lambda _: "it is a call with no counts, so its cost is unknown")
+    if call.layouts is not TABLE_LAYOUTS and TOTAL not in known.values():
+        _name_null_counts(given, known, cells)
     table = in_buckets(counts, meaning, models, cells)
     if call.echoes:
         stated = [*counts.values(), *table.numbers.values(), table.input_tokens(), np.zeros(table.size)]
@@ -87,6 +89,15 @@ def buckets_of(call: Call, models: Labels, cells: Cells) -> Table:
             unmatched = (cells.numbers_in(call.echoes[name]) != np.array(stated)).all(axis=0)
             cells.ask(unmatched, cause, {f"ignore={name}": "if they are not billed"}, refuse=False)
     return table
+
+
+def _name_null_counts(given: dict[str, Array], roles: dict[str, str], cells: Cells) -> None:
+    """A table leaves a zero blank, but a response's null input or output is a count that it did not know."""
+    for side in (INPUTS, (OUTPUT,)):
+        names = [name for name, role in roles.items() if role in side]
+        if names and all(given[name].dtype.kind == "f" for name in names):
+            null = np.all([np.isnan(given[name]) for name in names], axis=0)
+            cells.flag(null, f"its {names[0]} is null, so that part of its cost is unknown".format)
 
 
 def _name_the_unknown(call: Call, meaning: Meaning, cells: Cells) -> None:
