@@ -13,12 +13,12 @@ from costmodel.catalog.catalog import Prices
 from costmodel.catalog.tariff import Tariff, open_tariff
 from costmodel.errors import InputError
 from costmodel.files import PathLike
-from costmodel.lifetimes.offers import Offer
+from costmodel.lifetimes.offers import NONE, Offer, choose
 from costmodel.planning.choice import choose_policy
 from costmodel.planning.demand import Demand
 from costmodel.planning.estimates import Plan, RouteBill
 from costmodel.planning.markets import BATCH, LIVE, Month
-from costmodel.planning.policies import Policy
+from costmodel.planning.policies import Policy, on_sale
 from costmodel.planning.routes import Product, Route
 from costmodel.planning.workloads import Document, read_product
 
@@ -54,6 +54,11 @@ def plan_of(product: Product, tariff: Tariff, models: Sequence[str] = (), ttl: s
         total.merge(ledger)
         bills += found
         left_out += failures
+    if ttl and ttl != NONE:
+        lacking = [bill for bill in bills if not on_sale(bill.deployed.market, ttl)]
+        if len(lacking) == len(bills):
+            choose(bills[0].deployed.market.sold, ttl, bills[0].model)  # says why
+        total.notes += [f"{bill.model}: It has no {ttl} lifetime, so its default is used." for bill in lacking]
     if len(models) > 1:
         total.notes.append("Token counts are held equal, though tokenizers differ, and quality is not compared.")
         total.notes += [note for bill in bills for note in bill.assumptions]

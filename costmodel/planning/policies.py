@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, combinations_with_replacement
 
 from costmodel.catalog.schema import Cache
+from costmodel.errors import InputError
 from costmodel.lifetimes.offers import AUTO, NONE, Offer, choose
 from costmodel.lifetimes.readable import least_cached
 from costmodel.planning.markets import BATCH, LIVE, Market
@@ -89,7 +90,7 @@ def policies_for(route: Route, market: Market, ttl: str | None) -> Iterator[Poli
     if ttl == NONE or not route.levels:
         yield nothing
     elif ttl:
-        found = list(_marks(route, market, [choose(market.sold, ttl, market.terms.listing.id)]))
+        found = list(_marks(route, market, [offer] if (offer := on_sale(market, ttl)) else market.sold[:1]))
         most = max(map(_depth, found), default=None)
         yield from [Policy(market, marks) for marks in found if _depth(marks) == most] or [nothing]
     else:
@@ -102,6 +103,14 @@ def policies_for(route: Route, market: Market, ttl: str | None) -> Iterator[Poli
         automatic = [policy for policy in plain if policy.offers[0].sold_as == AUTO]
         yield from (*(automatic or [nothing]), *(policy for policy in plain if policy.offers[0].sold_as != AUTO))
         yield from (replace(policy, warm=depth) for policy in plain for depth in _warmable(route, policy))
+
+
+def on_sale(market: Market, ttl: str) -> Offer | None:
+    """A model that does not sell a forced lifetime keeps its default, as it does in a replay."""
+    try:
+        return choose(market.sold, ttl, market.terms.listing.id)
+    except InputError:
+        return None
 
 
 def _depth(marks: Marks) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """What the pages with offline sliders share: their frame, their copy of plotly.js, and how they are saved."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -14,6 +15,11 @@ from costmodel.files import PathLike, replacing
 def render(template: str, **values: object) -> str:
     pages = jinja2.Environment(autoescape=True, loader=jinja2.FileSystemLoader(Path(__file__).parent))
     return pages.get_template(template).render(**values, script=Markup(plotly_script().decode()))
+
+
+def without_pointers(note: str) -> str:
+    """A note may point to an input that the page's reader cannot change."""
+    return re.sub(r" \(see \w+\)", "", note)
 
 
 def save_page(page: PathLike, make: Callable[[], str]) -> Path:

@@ -13,7 +13,7 @@ from costmodel.charts.plot import BLUE, GREY, Plot, titled
 from costmodel.errors import InputError
 from costmodel.files import PathLike
 from costmodel.lifetimes.offers import AUTO, choose
-from costmodel.reports.offline import render, save_page
+from costmodel.reports.offline import render, save_page, without_pointers
 from costmodel.scenario.inputs import Count, Scenario, Workload, describe
 from costmodel.scenario.sweeps import sweep_grid
 from costmodel.scenario.terms import Terms, terms_for
@@ -80,7 +80,7 @@ def shared_page(inputs: Mapping[str, object], note: str = "") -> str:
     }
     notes = [*_fixed_inputs(scenario), *terms.notes(), *evidence["assumptions"]]
     stamp = f"{terms.listing.id}, prices of {tariff.on} in {tariff.currency}, catalog version {tariff.catalog.version}"
-    notes = [text.replace(" (see min_prefix)", "") for text in dict.fromkeys(notes)]
+    notes = [without_pointers(text) for text in dict.fromkeys(notes)]
     return render(
         "share.html", title="Does prompt caching pay?", note=note, stamp=stamp, sliders=sliders, notes=notes, data=data
     )

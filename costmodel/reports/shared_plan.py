@@ -12,7 +12,7 @@ from costmodel.planning.demand import Demand
 from costmodel.planning.estimates import Plan, RouteBill
 from costmodel.planning.volumes import without_cache
 from costmodel.planning.workloads import MAX_TURNS
-from costmodel.reports.offline import render, save_page
+from costmodel.reports.offline import render, save_page, without_pointers
 
 _VOLUMES = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 20, 50, 100])
 _SCALES = (0.25, 0.5, 1, 1.5, 2)
@@ -31,7 +31,7 @@ def shared_plan(plan: Plan) -> str:
     data = {"routes": [_grid(route) for route in plan.chosen], "currency": plan.currency, "month": plan.month}
     data |= {"layout": Plot("", [], axes, {}).spec()["layout"], "colours": [GREY, BLUE]}
     stamp = f"Prices of {plan.month} in {plan.currency}, catalog version {plan.prices_version}"
-    notes = [f"As planned: {plan.verdict()}", *plan.assumptions]
+    notes = [f"As planned: {plan.verdict()}", *map(without_pointers, plan.assumptions)]
     return render("shared_plan.html", title="What will this product cost?", stamp=stamp, notes=notes, data=data)
 
 

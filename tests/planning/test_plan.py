@@ -195,3 +195,11 @@ def test_a_comma_inside_braces_is_named(write):
 def test_tabs_are_named(write):
     with pytest.raises(InputError, match="The file has tabs"):
         plan(write("w.yaml", "routes:\n\tbot: {}"))
+
+
+def test_a_model_that_lacks_a_forced_lifetime_keeps_its_default():
+    result = plan(workload(), "claude-sonnet-4-6,gpt-6.1-sol", ttl="1h")
+    assert [route.policy for route in result.routes] == ["system 1h", "system 30m"]
+    assert "gpt-6.1-sol: It has no 1h lifetime, so its default is used." in result.assumptions
+    with pytest.raises(InputError, match="has no 2h lifetime"):
+        plan(workload(), ttl="2h")

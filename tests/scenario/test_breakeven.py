@@ -123,7 +123,7 @@ def test_a_breakpoint_after_the_tail_writes_every_time():
         ({"on": "2026-08-27", "hours": "Off peak"}, 0),
         ({"on": "2026-08-27", "hours": "09:00-18:00 Asia/Shanghai"}, 35 / 63),
         ({"on": "2026-08-27", "hours": "22-4 UTC"}, 15 / 42),  # 06:00 to 12:00 in Beijing
-        ({"on": "2026-10-01"}, 21 / 168),  # Thursday and Friday are holidays
+        ({"on": "2026-10-02"}, 21 / 168),  # Thursday and Friday are holidays
     ],
 )
 def test_deepseeks_price_follows_the_hours(when, peak_share):

@@ -72,6 +72,7 @@ class Decisions(Page):
             yield choice("decide.arrivals", "Arrivals", ARRIVALS, "fixed")
         yield text("decide.ttl", "TTL", "the provider's default")
         yield text("decide.min_prefix", "Minimum prefix", "the model's", check=PARSERS["min_prefix"])
+        yield text("decide.hours", "Hours", "all, peak, off-peak or 9-18 +08:00", check=PARSERS["hours"])
         yield from pricing.CONTROLS
 
     def sections(self) -> Iterator[Section]:
