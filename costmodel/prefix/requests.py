@@ -41,8 +41,11 @@ class Request:
     selectors: tuple[tuple[str, str], ...]
 
 
-def records_in(source: Requests, findings: Findings) -> Iterator[tuple[str, Any]]:
-    """Each JSON record under a path or in a list, with its place. Only a half-written last line is skipped."""
+def records_in(source: Requests, findings: Findings, kind: type | None = None) -> Iterator[tuple[str, Any]]:
+    """Each JSON record under a path or in a list, with its place. Only a half-written last line is skipped.
+
+    A run of lines that are all of the `kind` comes as one list of them, which is several times faster.
+    """
     if not isinstance(source, str | os.PathLike):
         items = [source] if isinstance(source, dict) else source
         yield from ((f"request {number}", record) for number, record in enumerate(items, 1))
@@ -56,14 +59,25 @@ def records_in(source: Requests, findings: Findings) -> Iterator[tuple[str, Any]
                     records = documents(read_whole(stream).decode())
                     yield from ((f"{name}, record {n}", record) for n, record in enumerate(records, 1))
                 else:
-                    yield from _lines(name, stream, findings)
+                    yield from _lines(name, stream, findings, kind)
         if failure.problems:
             raise InputError(failure.problems[0])
 
 
-def _lines(name: str, stream: Any, findings: Findings) -> Iterator[tuple[str, Any]]:
+def _all_of(kind: type, lines: memoryview) -> list[object]:
+    try:
+        return msgspec.json.Decoder(kind).decode_lines(lines)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return []  # they are then read one by one, so that the error has its line
+
+
+def _lines(name: str, stream: Any, findings: Findings, kind: type | None) -> Iterator[tuple[str, Any]]:
     number = 0
     for buffer, size, unfinished in blocks(stream):
+        if kind and (alike := _all_of(kind, memoryview(buffer)[:size])):
+            number += buffer.count(b"\n", 0, size)
+            yield name, alike
+            continue
         for line in buffer[: size - 1].split(b"\n"):
             number += 1
             if not line.strip():

@@ -20,7 +20,7 @@ from costmodel.prefix.requests import Requests, records_in, requests_in
 from costmodel.prefix.rules import Rules, rules_for
 from costmodel.prefix.simulator import Simulator
 from costmodel.prefix.tally import ESTIMATES, Tally
-from costmodel.prefix.traces import Trace, is_trace, read_trace, reads_by_ttl
+from costmodel.prefix.traces import Mooncake, Trace, is_trace, read_trace, reads_by_ttl
 from costmodel.units import format_amount, format_duration
 from costmodel.usage.request import Findings
 
@@ -79,7 +79,7 @@ def simulate(
     if rules not in ("provider", "ideal"):
         raise InputError(f"rules must be provider or ideal, not {rules!r}.")
     tariff, findings = replace(open_tariff(**pricing), reprices=pricing.get("on") is not None), Findings()
-    records = records_in(source, findings)
+    records = records_in(source, findings, Mooncake)
     head = list(itertools.islice(records, 1))
     if not head:
         raise InputError(f"{source if not isinstance(source, list) else 'The input'} holds no requests.")

@@ -3,7 +3,7 @@
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -19,7 +19,7 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=1e13)]
 
 
-class _Mooncake(msgspec.Struct, gc=False):
+class Mooncake(msgspec.Struct, gc=False):
     timestamp: Seconds
     input_length: Count
     hash_ids: list[int]
@@ -40,6 +40,18 @@ class _Weka(msgspec.Struct):
     requests: list[_WekaRequest]
 
 
+class _Run(NamedTuple):
+    """Some requests, as columns."""
+
+    size: int
+    scope: int
+    times: list[float]
+    prompts: list[int]
+    outputs: list[int]
+    models: list[str]
+    hashes: list[list[int]]
+
+
 @dataclass(frozen=True)
 class Trace:
     """One item a request, but for `ids`, which has one a block. Ids mean the same only within a `scope`."""
@@ -55,39 +67,45 @@ class Trace:
 
 
 def is_trace(record: Any) -> bool:
+    if isinstance(record, list):
+        return any(isinstance(each, Mooncake) for each in record[:1])
     return isinstance(record, dict) and ("hash_ids" in record or ("block_size" in record and "requests" in record))
 
 
 def read_trace(records: Iterable[tuple[str, Any]]) -> Trace:
-    # Flat arrays keep no Python object alive for longer than its record.
-    numbers, ids, models = array("d"), array("q"), []
-    for row, model, hashes in _rows(records):
-        numbers.fromlist(row)
-        models.append(model)
-        try:
-            ids.fromlist(hashes)
-        except OverflowError:
-            ids.fromlist([(block + 2**63) % 2**64 - 2**63 for block in hashes])
+    # Flat arrays keep no Python object alive for longer than its run of lines.
+    parts, ids, models = [], array("q"), list[str]()
+    for run in _runs(records):
+        count, lengths = len(run.hashes), list(map(len, run.hashes))
+        parts.append(
+            np.array([run.times, run.prompts, run.outputs, [run.size] * count, lengths, [run.scope] * count], float)
+        )
+        models += run.models
+        for hashes in run.hashes:
+            try:
+                ids.fromlist(hashes)
+            except OverflowError:
+                ids.fromlist([(block + 2**63) % 2**64 - 2**63 for block in hashes])
     if not models:
         raise InputError("The trace has no requests.")
-    time, prompt, output, size, blocks, scope = np.asarray(numbers).reshape(len(models), -1).T.copy()
+    time, prompt, output, size, blocks, scope = np.concatenate(parts, axis=1)
     return Trace(time, prompt, output, size, blocks.astype(int), scope.astype(int), Labels.of(models), np.asarray(ids))
 
 
-def _rows(records: Iterable[tuple[str, Any]]) -> Iterator[tuple[list[float], str, list[int]]]:
+def _runs(records: Iterable[tuple[str, Any]]) -> Iterator[_Run]:
     for number, (where, record) in enumerate(records, 1):
         try:
             if isinstance(record, dict) and "requests" in record:
                 trace = msgspec.convert(record, _Weka)
-                for time, r in _flattened(trace.requests, 0):
-                    yield [time, r.tokens, r.out, trace.block_size, len(r.hash_ids), number], r.model, r.hash_ids
+                timed = list(_flattened(trace.requests, 0))
+                fields = ([getattr(r, name) for _, r in timed] for name in ("tokens", "out", "model", "hash_ids"))
+                yield _Run(trace.block_size, number, [time for time, _ in timed], *fields)
             else:
-                m = msgspec.convert(record, _Mooncake)
-                yield (
-                    [m.timestamp / 1000, m.input_length, m.output_length, _MOONCAKE_BLOCK, len(m.hash_ids), 0],
-                    "",
-                    m.hash_ids,
-                )
+                is_decoded = isinstance(record, list) and record and isinstance(record[0], Mooncake)
+                rows = record if is_decoded else [msgspec.convert(record, Mooncake)]
+                counts = [m.input_length for m in rows], [m.output_length for m in rows]
+                times = [m.timestamp / 1000 for m in rows]
+                yield _Run(_MOONCAKE_BLOCK, 0, times, *counts, [""] * len(rows), [m.hash_ids for m in rows])
         except msgspec.ValidationError as error:
             raise InputError(f"{where}: it is not a Mooncake or WEKA trace record ({error}).") from None
 
