@@ -1,7 +1,9 @@
 """A month of conversations like one scenario."""
 
+from dataclasses import replace
 from datetime import UTC, datetime
 
+from costmodel.billing.bill import as_float
 from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
 from costmodel.planning.estimates import RouteBill
@@ -37,13 +39,22 @@ def month_of(s: Scenario, tariff: Tariff, calls: float, is_shared: bool) -> Rout
     return plan_of(Product((route,), month), tariff).routes[0]
 
 
+def stream_of(s: Scenario, tariff: Tariff) -> RouteBill:
+    """A month with one call after every gap: a single long conversation, unless pings for everyone cost less."""
+    calls = MONTH / s.gap
+    alone = month_of(replace(s, reads=max(calls - 1, 0)), tariff, calls, is_shared=False)
+    shared = month_of(s, tariff, calls, is_shared=True)
+    return shared if shared.deployed.warm and as_float(shared.cost) < 0.99 * as_float(alone.cost) else alone
+
+
 def monthly_sentence(s: Scenario, tariff: Tariff, calls: float | None, is_shared: bool) -> str:
     """With no count of `calls`, a month has one after every gap."""
-    if s.simple or not (calls or s.gap):
+    if s.simple or not (calls or 0 < (s.gap or 0) <= MONTH):
         return ""
     count = calls or MONTH / s.gap
     try:
-        bill = month_of(s, tariff, count, is_shared)
+        is_stream = is_shared and not (calls or s.growth)
+        bill = stream_of(s, tariff) if is_stream else month_of(s, tariff, count, is_shared)
     except InputError as error:
         return f"There is no monthly figure: {str(error).removeprefix('route this: ')}"
     cost, saved = (format_money(amount or 0, bill.currency) for amount in (bill.cost, bill.savings))

@@ -74,6 +74,7 @@ def lab():
 def test_the_verdict_and_the_marked_point(lab):
     assert lab.view().verdict[0] == "Use the 5m cache: 10 requests cost USD 0.144."
     assert "A month of 43,200 requests at this gap costs USD 324." in repr(lab)  # 500 at 3.00 and 20,000 at 0.30
+    assert "its best policy (prefix 5m)" in repr(lab)
     (note,) = built(lab, "reads").layout["annotations"]
     assert (note["x"], note["y"]) == (1, pytest.approx(0.084))
     lab.set(gap="1d")
