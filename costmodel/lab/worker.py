@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import os
 import signal
+import threading
 import traceback
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
@@ -18,6 +19,7 @@ class Worker:
     def __init__(self, folder: str, prices: Sequence[str]) -> None:
         """`folder` is where typed paths start from."""
         self._arguments = folder, list(prices)
+        self._turn, self._is_stopped = threading.Lock(), False
         self._start()
 
     def _start(self) -> None:
@@ -32,10 +34,14 @@ class Worker:
             self._pipe.send((head, data))
             return self._pipe.recv()
         except (EOFError, OSError):
-            self._start()
+            with self._turn:  # a request that was cut off by `stop` must not leave a new process behind
+                if not self._is_stopped:
+                    self._start()
             return _failure(_LOST)
 
     def stop(self) -> None:
+        with self._turn:
+            self._is_stopped = True
         self._pipe.close()
         self._process.join(2)
         self._process.kill()
