@@ -24,6 +24,11 @@ def time_zone(name: str, option: str = "tz") -> tzinfo:
         raise InputError(f"{option}: {name!r} is not a time zone such as Asia/Shanghai or +08:00.{hint}") from None
 
 
+def month_after(day: date) -> date:
+    """Its first day."""
+    return date(day.year + day.month // 12, day.month % 12 + 1, 1)
+
+
 def period_labels(times: Array, period: str, zone: tzinfo) -> Labels:
     """The local day, month or hour of each time, and the empty label where there is none."""
     known = ~np.isnan(times)

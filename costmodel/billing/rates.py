@@ -5,14 +5,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
 from costmodel.billing.table import Array, Labels, Table, group_rows
 from costmodel.catalog.cards import Call, Card, rate_card
-from costmodel.catalog.peak import SLOT, is_peak
+from costmodel.catalog.peak import SLOT, as_at, is_peak
 from costmodel.catalog.schema import PeakHours
 from costmodel.catalog.tariff import Tariff
-from costmodel.catalog.values import ALWAYS, NEVER
 from costmodel.units import DAY
 
 MODIFIER_COLUMNS = ("service_tier", "speed", "inference_geo", "batch", "completion_window")
@@ -89,8 +87,7 @@ def _windows(table: Table, tariff: Tariff, moments: Array, epochs: Array, starts
     for name in set(providers.values) - {""}:
         if calendars := catalog.providers[name].peak_hours:
             if tariff.reprices:
-                current = [calendar for calendar in calendars if calendar.covers(tariff.moment)][-1:]
-                calendars = [replace(calendar, start=ALWAYS, until=NEVER) for calendar in current]
+                calendars = as_at(calendars, tariff.moment)
             own = np.flatnonzero(providers.lookup(value == name for value in providers.values))
             windows[own] = _window_of_spans(calendars, moments[own], table.number("span")[own])
             if tariff.date_only:

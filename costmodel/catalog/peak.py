@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from costmodel.catalog.schema import PeakHours
+from costmodel.catalog.values import ALWAYS, NEVER
 from costmodel.units import DAY, HOUR
 
 SLOT = 1800.0
@@ -20,6 +22,12 @@ def is_peak(calendars: Sequence[PeakHours], moments: NDArray[np.float64]) -> NDA
         covered = (moments >= calendar.start) & (moments < calendar.until)
         peak[covered] = _in_hours(calendar, moments[covered])
     return peak
+
+
+def as_at(calendars: Sequence[PeakHours], moment: float) -> list[PeakHours]:
+    """The calendar in force at a moment, if there is one, made to cover all time."""
+    current = [calendar for calendar in calendars if calendar.covers(moment)][-1:]
+    return [replace(calendar, start=ALWAYS, until=NEVER) for calendar in current]
 
 
 def _in_hours(calendar: PeakHours, moments: NDArray[np.float64]) -> NDArray[np.bool_]:

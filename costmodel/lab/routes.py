@@ -6,11 +6,10 @@ from typing import cast
 from costmodel.errors import InputError
 from costmodel.lab.controls import DURATIONS, ON, Check, Control, choice, dial, log_steps, switch, text
 from costmodel.lab.pages.breakeven import ARRIVALS
-from costmodel.planning.workloads import LAYER_NUMBERS, NUMBERS, Parser, parse_hours, parse_uncertain
+from costmodel.planning.workloads import LAYER_NUMBERS, NUMBERS, RANGE_ENDS, Parser, parse_hours, parse_uncertain
 
 Fields = dict[str, object]
 ROUTE, _MORE, _RANGE = "route.", "More inputs", ".."
-_ENDS = ("low", "likely", "high")
 OF_RANGE, _RANGES = "_range", "Ranges, where you are unsure"
 _DIALS = {
     "conversations": ("Conversations", log_steps(10, 10**8, ()), "In the month"),
@@ -95,7 +94,7 @@ def put(route: Fields, key: str, typed: str) -> None:
 def _around(likely: str, ends: str, parse: Parser) -> dict[str, str]:
     """A range widens to hold its likely value."""
     low, *_, high = sorted([likely, *map(str.strip, ends.split(_RANGE))], key=lambda each: parse(each, ""))
-    return dict(zip(_ENDS, (low, likely, high), strict=True))
+    return dict(zip(RANGE_ENDS, (low, likely, high), strict=True))
 
 
 def _place(route: Fields, key: str) -> tuple[Fields, str]:
@@ -105,13 +104,13 @@ def _place(route: Fields, key: str) -> tuple[Fields, str]:
 
 def _as_text(value: object) -> str:
     if isinstance(value, Mapping):
-        return _RANGE.join(str(value[end]) for end in _ENDS)
+        return _RANGE.join(str(value[end]) for end in RANGE_ENDS)
     return ", ".join(map(_as_text, value)) if isinstance(value, list) else str(value)
 
 
 def _from_text(typed: str) -> object:
     parts = [part.strip() for part in typed.split(_RANGE)]
-    return dict(zip(_ENDS, parts, strict=True)) if len(parts) == len(_ENDS) else typed
+    return dict(zip(RANGE_ENDS, parts, strict=True)) if len(parts) == len(RANGE_ENDS) else typed
 
 
 def _weights(typed: str) -> list[object]:

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta, tzinfo
+from datetime import UTC, date, datetime, tzinfo
 from typing import Unpack
 
 import numpy as np
 
-from costmodel.billing.periods import time_zone
+from costmodel.billing.periods import month_after, time_zone
 from costmodel.billing.rates import modifiers_by_row
 from costmodel.billing.table import Table, group_rows
 from costmodel.catalog.buckets import METERS, OUTPUT
@@ -85,7 +85,7 @@ def _priced_month(document: dict[str, object], tariff: Tariff, last: date) -> da
         for route in product.routes:
             markets_for(route, Month(tariff, month, product.time_zone))
     except InputError:
-        return (month + timedelta(31)).replace(day=1)
+        return month_after(month)
     return month
 
 

@@ -2,12 +2,12 @@
 
 import functools
 from dataclasses import dataclass, replace
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from typing import NamedTuple
 
 import numpy as np
 
-from costmodel.billing.periods import time_zone
+from costmodel.billing.periods import month_after, time_zone
 from costmodel.catalog.peak import is_peak
 from costmodel.catalog.tariff import Tariff
 from costmodel.errors import InputError
@@ -119,7 +119,7 @@ def _periods(scenario: Scenario, month: Month) -> tuple[Period, ...]:
 @functools.lru_cache(maxsize=16)
 def _slots(first: date, zone_name: str) -> tuple[Floats, np.typing.NDArray[np.int64]]:
     """Each quarter of an hour in the local month, and the hour that the local clock shows."""
-    zone, following = time_zone(zone_name), (first + timedelta(31)).replace(day=1)
+    zone, following = time_zone(zone_name), month_after(first)
     start, end = (datetime(day.year, day.month, 1, tzinfo=zone).timestamp() for day in (first, following))
     moments = np.arange(start, end, _SLOT)
     return moments, np.array([datetime.fromtimestamp(moment, zone).hour for moment in moments])

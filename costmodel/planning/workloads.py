@@ -4,12 +4,12 @@ import functools
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import yaml
 
-from costmodel.billing.periods import time_zone
+from costmodel.billing.periods import month_after, time_zone
 from costmodel.catalog.yaml_text import comma_hint, read_documents
 from costmodel.errors import InputError, did_you_mean
 from costmodel.files import PathLike, replacing
@@ -39,7 +39,7 @@ LAYER_NUMBERS: dict[str, Parser] = {
     "skew": functools.partial(parse_number, high=10),
 }
 _WORDS = ("model", "hours", "arrivals", "prefix", "can_wait", "modifiers", "note")
-_ENDS = ("low", "likely", "high")
+RANGE_ENDS = ("low", "likely", "high")
 _SWITCH = {"true": True, "yes": True, "false": False, "no": False}
 
 
@@ -91,7 +91,7 @@ def parse_product(document: Document) -> Product:
 def parse_month(value: object, name: str) -> date:
     """None is next month."""
     if value is None:
-        return (datetime.now(UTC).date().replace(day=1) + timedelta(31)).replace(day=1)
+        return month_after(datetime.now(UTC).date())
     if not (found := re.fullmatch(r"(2\d{3})-(0?[1-9]|1[0-2])(-01)?", str(value).strip())):
         raise InputError(f"{name}: {str(value)!r} is not a month. Write it like 2026-11.")
     return date(int(found[1]), int(found[2]), 1)
@@ -148,8 +148,8 @@ def parse_uncertain(
     label = label or field
     if not isinstance(value, Mapping):
         return parse(_text(value, label), label)
-    ends = _fields(value, _ENDS, _ENDS, f"{label}: a range")
-    low, likely, high = (parse(_text(ends[end], label), label) for end in _ENDS)
+    ends = _fields(value, RANGE_ENDS, RANGE_ENDS, f"{label}: a range")
+    low, likely, high = (parse(_text(ends[end], label), label) for end in RANGE_ENDS)
     if not low <= likely <= high:
         raise InputError(f"{label} must have low, likely and high in rising order.")
     ranges += [Uncertain(field, low, high, index)] * (low < high)

@@ -7,12 +7,10 @@ from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from costmodel.billing.periods import time_zone
-from costmodel.catalog.peak import is_peak
+from costmodel.catalog.peak import as_at, is_peak
 from costmodel.catalog.schema import PeakHours
-from costmodel.catalog.values import ALWAYS, NEVER
 from costmodel.errors import InputError
 from costmodel.units import DAY, HOUR, MINUTE
 
@@ -49,9 +47,9 @@ def peak_share(calendars: Sequence[PeakHours], moment: float, hours: Hours) -> f
     """The share of these hours that are peak, from Monday to Sunday of a moment's week, under its calendar."""
     if hours.name in (PEAK, OFF_PEAK):
         return float(hours.name == PEAK)
-    if not (current := [calendar for calendar in calendars if calendar.covers(moment)]):
+    if not (current := as_at(calendars, moment)):
         return 1.0
-    calendar, day = replace(current[-1], start=ALWAYS, until=NEVER), moment // DAY
+    calendar, day = current[0], moment // DAY
     monday = (day - (day + 3) % 7) * DAY - calendar.utc_offset_hours * HOUR  # 1970-01-01 was a Thursday
     return float(is_peak([calendar], _minutes(monday, hours)).mean())
 
